@@ -1,0 +1,27 @@
+//! The extension module `demur._core`: it borrows arrays, releases the GIL and turns errors into
+//! exceptions. `python/demur/_core.pyi` lists what it offers.
+
+#[cfg(target_os = "linux")]
+mod allocator;
+mod arrays;
+mod decoding;
+mod model;
+mod ranking;
+mod state;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use crate::decoding::{
+        check_code, check_code_shape, class_losses, decode, random_code, trimmed_loss_hull,
+    };
+    #[pymodule_export]
+    use crate::model::Model;
+    #[pymodule_export]
+    use crate::ranking::{cost_bands, error_reject_curve, error_reject_hull, rate_bands, roc_hull};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,182 @@
+//! A prepared model, and the loop that runs one while staying open to Ctrl-C.
+
+use std::sync::Arc;
+
+use demur_core::{Compute, Csr, Input, Outputs, Real, Table};
+use numpy::prelude::*;
+use numpy::{Element, IntoPyArray, PyArray2, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use crate::arrays::{Array1, OrRaise, matrix};
+use crate::state::Record;
+
+/// Estimated nanoseconds of work between checks for signals.
+const WORK_PER_CHECK: usize = 50_000_000;
+/// Shorter work keeps the GIL: getting it back from a busy thread takes milliseconds.
+const WORK_TO_DETACH: usize = 20_000;
+
+/// Runs `model` on a block that starts at row `first` of the caller's batch.
+pub fn run<T: Real>(
+    py: Python<'_>,
+    model: &demur_core::Model<T>,
+    input: Input<'_, T>,
+    first: usize,
+    mut outputs: Outputs<'_, T>,
+    compute: Compute,
+) -> PyResult<()> {
+    let rows = input.shape()[0];
+    let raise =
+        |result: demur_core::Result<()>| result.map_err(|error| error.in_block(first)).or_raise();
+    if model.work(rows) < WORK_TO_DETACH {
+        return raise(model.run(input, outputs, compute));
+    }
+    let step = (rows / model.work(rows).div_ceil(WORK_PER_CHECK) + 1).next_multiple_of(64);
+    for start in (0..rows).step_by(step) {
+        let outputs = outputs.take_rows(step, model.classes());
+        raise(
+            py.detach(|| model.run_rows(input, start..rows.min(start + step), outputs, compute)),
+        )?;
+        py.check_signals()?;
+    }
+    Ok(())
+}
+
+/// Calls `work` with a dense array, or with the values, indices, offsets and width of a CSR matrix.
+fn with_input<T: Real + Element, R>(
+    rows: &Bound<'_, PyAny>,
+    work: impl FnOnce(Input<'_, T>) -> PyResult<R>,
+) -> PyResult<R> {
+    if let Ok(dense) = rows.cast::<PyArray2<T>>() {
+        return work(matrix(&dense.try_readonly()?)?.into());
+    }
+    let (values, indices, offsets, columns): (
+        PyReadonlyArray1<T>,
+        PyReadonlyArray1<i32>,
+        PyReadonlyArray1<i32>,
+        usize,
+    ) = rows.extract()?;
+    work(Input::Sparse(Csr {
+        values: values.as_slice()?,
+        indices: indices.as_slice()?,
+        offsets: offsets.as_slice()?,
+        columns,
+    }))
+}
+
+enum Typed {
+    Single(demur_core::Model<f32>),
+    Double(demur_core::Model<f64>),
+}
+
+/// The stages of a fitted model, prepared for one float type.
+#[pyclass(frozen, module = "demur._core")]
+pub struct Model(Typed);
+
+type Decided<'py> = (Array1<'py, i64>, Array1<'py, bool>, Array1<'py, f64>, Array1<'py, i64>);
+
+fn build<T: Real>(
+    columns: Option<&Bound<'_, PyAny>>,
+    head: &Bound<'_, PyAny>,
+    verdict: &Bound<'_, PyAny>,
+) -> PyResult<demur_core::Model<T>> {
+    let columns = columns.map(|columns| Record(columns).columns()).transpose()?;
+    demur_core::Model::new(
+        columns.map(Arc::new),
+        Record(head).decoder()?,
+        Record(verdict).verdict()?,
+    )
+    .or_raise()
+}
+
+fn decide<'py, T: Real + Element>(
+    model: &demur_core::Model<T>,
+    rows: &Bound<'py, PyAny>,
+    first: usize,
+    compute: Compute,
+) -> PyResult<Decided<'py>> {
+    let py = rows.py();
+    with_input(rows, |input| {
+        let count = input.shape()[0];
+        let (mut label, mut runner_up) = (vec![0; count], vec![0; count]);
+        let (mut rejected, mut confidence) = (vec![false; count], vec![0.0; count]);
+        let outputs = Outputs {
+            label: &mut label,
+            runner_up: &mut runner_up,
+            rejected: &mut rejected,
+            confidence: &mut confidence,
+            ..Outputs::default()
+        };
+        run(py, model, input, first, outputs, compute)?;
+        Ok((
+            label.into_pyarray(py),
+            rejected.into_pyarray(py),
+            confidence.into_pyarray(py),
+            runner_up.into_pyarray(py),
+        ))
+    })
+}
+
+fn tabulate<T: Real + Element>(
+    model: &demur_core::Model<T>,
+    rows: &Bound<'_, PyAny>,
+    first: usize,
+    (table_kind, out): (Table, &Bound<'_, PyAny>),
+    compute: Compute,
+) -> PyResult<()> {
+    let mut table = out.cast::<PyArray2<T>>()?.try_readwrite()?;
+    let outputs = Outputs { table: table.as_slice_mut()?, table_kind, ..Outputs::default() };
+    with_input(rows, |input| run(rows.py(), model, input, first, outputs, compute))
+}
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(
+        columns: Option<&Bound<'_, PyAny>>,
+        head: &Bound<'_, PyAny>,
+        verdict: &Bound<'_, PyAny>,
+        single: bool,
+    ) -> PyResult<Self> {
+        Ok(Self(if single {
+            Typed::Single(build(columns, head, verdict)?)
+        } else {
+            Typed::Double(build(columns, head, verdict)?)
+        }))
+    }
+
+    /// The columns of the input and of a table.
+    #[getter]
+    fn shape(&self) -> (usize, usize) {
+        match &self.0 {
+            Typed::Single(model) => (model.inputs(), model.classes()),
+            Typed::Double(model) => (model.inputs(), model.classes()),
+        }
+    }
+
+    fn decide<'py>(
+        &self,
+        rows: &Bound<'py, PyAny>,
+        first: usize,
+        n_threads: Option<usize>,
+    ) -> PyResult<Decided<'py>> {
+        match &self.0 {
+            Typed::Single(model) => decide(model, rows, first, Compute::new(n_threads)),
+            Typed::Double(model) => decide(model, rows, first, Compute::new(n_threads)),
+        }
+    }
+
+    fn tabulate(
+        &self,
+        rows: &Bound<'_, PyAny>,
+        first: usize,
+        probabilities: bool,
+        out: &Bound<'_, PyAny>,
+        n_threads: Option<usize>,
+    ) -> PyResult<()> {
+        let table = (if probabilities { Table::Probabilities } else { Table::Scores }, out);
+        match &self.0 {
+            Typed::Single(model) => tabulate(model, rows, first, table, Compute::new(n_threads)),
+            Typed::Double(model) => tabulate(model, rows, first, table, Compute::new(n_threads)),
+        }
+    }
+}

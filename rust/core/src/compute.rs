@@ -1,0 +1,94 @@
+use std::sync::Mutex;
+use std::thread;
+
+use fearless_simd::Level;
+
+/// Below this many nanoseconds of work a thread costs more than it saves.
+const WORK_PER_THREAD: usize = 150_000;
+
+/// How a call may use the processor. Results never depend on the number of threads.
+///
+/// Threads end with the call that starts them, so a process may fork between calls.
+#[derive(Debug, Clone, Copy)]
+pub struct Compute {
+    pub(crate) level: Level,
+    threads: Option<usize>,
+}
+
+impl Compute {
+    /// The best vector instructions of this CPU, on at most `threads` threads.
+    ///
+    /// `None` means `OMP_NUM_THREADS` if that is set, and else the available cores.
+    pub fn new(threads: Option<usize>) -> Self {
+        let from_environment =
+            || std::env::var("OMP_NUM_THREADS").ok()?.split(',').next()?.trim().parse().ok();
+        Self {
+            level: Level::new(),
+            threads: threads.or_else(from_environment).filter(|&count| count > 0),
+        }
+    }
+
+    /// The same with other vector instructions.
+    pub fn with_level(self, level: Level) -> Self {
+        Self { level, ..self }
+    }
+
+    /// The threads worth starting for about this many nanoseconds of work.
+    pub(crate) fn threads_for(self, work: usize) -> usize {
+        match work / WORK_PER_THREAD {
+            0 | 1 => 1,
+            worthwhile => {
+                let cores = || thread::available_parallelism().map_or(1, usize::from);
+                self.threads.unwrap_or_else(cores).min(worthwhile)
+            }
+        }
+    }
+
+    /// What each of `tasks` side-by-side tasks may use.
+    pub(crate) fn shared_by(self, tasks: usize) -> Self {
+        if tasks > 1 { Self { threads: Some(1), ..self } } else { self }
+    }
+}
+
+impl Default for Compute {
+    fn default() -> Self {
+        Self::new(None)
+    }
+}
+
+/// Runs `work` on every task, on the calling thread and `threads - 1` more, keeping their order.
+pub(crate) fn map<Task: Send, Output: Send>(
+    threads: usize,
+    tasks: impl Iterator<Item = Task> + Send,
+    work: impl Fn(Task) -> Output + Sync,
+) -> Vec<Output> {
+    if threads <= 1 {
+        return tasks.map(work).collect();
+    }
+    let queue = Mutex::new(tasks.enumerate());
+    let next = || queue.lock().expect("no task panics").next();
+    let drain = || -> Vec<_> {
+        std::iter::from_fn(next).map(|(place, task)| (place, work(task))).collect()
+    };
+    let mut done = thread::scope(|scope| {
+        // A thread that the system refuses leaves its share to the others.
+        let others: Vec<_> = (1..threads)
+            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok())
+            .collect();
+        let mut done = drain();
+        done.extend(others.into_iter().flat_map(|other| other.join().expect("no task panics")));
+        done
+    });
+    done.sort_unstable_by_key(|&(place, _)| place);
+    done.into_iter().map(|(_, output)| output).collect()
+}
+
+/// Cuts up to `len` items off the front of `rest`, for one task to own.
+pub(crate) fn take_front<'a, T>(rest: &mut &'a mut [T], len: usize) -> &'a mut [T] {
+    let (front, back) = {
+        let all = std::mem::take(rest);
+        all.split_at_mut(len.min(all.len()))
+    };
+    *rest = back;
+    front
+}

@@ -1,0 +1,348 @@
+//! The loop that takes tiles of rows through the stages.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::columns::Columns;
+use super::lanes::{Lanes, constant, peak, zeros};
+use super::learned::LearnedDecoder;
+use super::loss_decoder::LossDecoder;
+use super::podium::best_two;
+use super::tile::{MAX_LANES, load, store};
+use super::verdict::{Confidence, Outputs, Verdict};
+use crate::compute::{Compute, map, take_front};
+use crate::error::{Error, Result, expect_size};
+use crate::matrix::{Csr, Matrix, Order};
+use crate::real::Real;
+
+/// What turns a row's column scores into a loss for each class.
+#[derive(Debug, Clone)]
+pub enum Decoder<T> {
+    /// Loss decoding.
+    Loss(LossDecoder<T>),
+    /// A decoder learned from held-out scores.
+    Learned(Box<LearnedDecoder<T>>),
+    /// The scores are already logits of this many classes.
+    Logits(usize),
+    /// The scores are already probabilities of this many classes.
+    Probabilities(usize),
+    /// No decoding: the table gets this many column scores, and nothing else is written.
+    None(usize),
+}
+
+/// The shape of a decoder and what it needs for one tile, in vectors and in vector operations.
+pub(super) struct Needs {
+    pub columns: usize,
+    pub classes: usize,
+    pub scratch: usize,
+    pub work: usize,
+}
+
+impl<T: Real> Decoder<T> {
+    fn needs(&self) -> Needs {
+        match *self {
+            Self::Loss(ref decoder) => {
+                let code = decoder.losses.code();
+                Needs {
+                    columns: code.columns(),
+                    classes: code.classes(),
+                    scratch: decoder.scratch(),
+                    work: decoder.losses.work(),
+                }
+            }
+            Self::Learned(ref decoder) => decoder.needs(),
+            Self::Logits(count) | Self::Probabilities(count) | Self::None(count) => {
+                Needs { columns: count, classes: count, scratch: 0, work: count }
+            }
+        }
+    }
+}
+
+/// Rows of features, or of column scores for a model without [`Columns`].
+#[derive(Debug, Clone, Copy)]
+pub enum Input<'a, T> {
+    /// All entries.
+    Dense(Matrix<'a, T>),
+    /// The entries that are not zero.
+    Sparse(Csr<'a, T>),
+}
+
+impl<'a, T> From<Matrix<'a, T>> for Input<'a, T> {
+    fn from(matrix: Matrix<'a, T>) -> Self {
+        Self::Dense(matrix)
+    }
+}
+
+impl<T: Real> Input<'_, T> {
+    /// The number of rows and of columns.
+    pub fn shape(&self) -> [usize; 2] {
+        match self {
+            Self::Dense(matrix) => matrix.shape(),
+            Self::Sparse(matrix) => [matrix.rows(), matrix.columns],
+        }
+    }
+}
+
+/// The stages from input to decision. One model may serve many threads at once.
+#[derive(Debug, Clone)]
+pub struct Model<T> {
+    columns: Option<Arc<Columns<T>>>,
+    decoder: Decoder<T>,
+    verdict: Verdict<T>,
+    /// The input's name in error messages.
+    name: &'static str,
+}
+
+impl<T: Real> From<LossDecoder<T>> for Model<T> {
+    /// Decodes column scores, with minus the least loss as confidence, and rejects nothing.
+    fn from(decoder: LossDecoder<T>) -> Self {
+        let verdict =
+            Verdict::new(Confidence::Loss, 1.0, f64::NEG_INFINITY).expect("the settings are valid");
+        Self { columns: None, decoder: Decoder::Loss(decoder), verdict, name: "scores" }
+    }
+}
+
+impl<T: Real> Model<T> {
+    /// Joins the stages. Without `columns`, the input is the column scores.
+    pub fn new(
+        columns: Option<Arc<Columns<T>>>,
+        decoder: Decoder<T>,
+        verdict: Verdict<T>,
+    ) -> Result<Self> {
+        let needs = decoder.needs();
+        if needs.classes == 0 {
+            return Err(Error::Empty { name: "classes" });
+        }
+        if let Some(columns) = &columns {
+            expect_size("the learners", "columns", columns.count(), needs.columns)?;
+        }
+        verdict.check(needs.classes)?;
+        Ok(Self { columns, decoder, verdict, name: "X" })
+    }
+
+    /// The columns that the input must have.
+    pub fn inputs(&self) -> usize {
+        self.columns
+            .as_ref()
+            .map_or_else(|| self.decoder.needs().columns, |columns| columns.features())
+    }
+
+    /// The entries in each row of the output table.
+    pub fn classes(&self) -> usize {
+        self.decoder.needs().classes
+    }
+
+    /// About how many nanoseconds one thread takes for `rows` rows.
+    pub fn work(&self, rows: usize) -> usize {
+        let needs = self.decoder.needs();
+        let of_columns = self.columns.as_ref().map_or(0, |columns| columns.work());
+        let operations =
+            10 * self.inputs() + of_columns + needs.work + self.verdict.work(needs.classes);
+        rows.saturating_mul(operations * size_of::<T>()) / 256
+    }
+
+    /// Decides every row of `input`.
+    pub fn run(
+        &self,
+        input: Input<'_, T>,
+        outputs: Outputs<'_, T>,
+        compute: Compute,
+    ) -> Result<()> {
+        self.run_rows(input, 0..input.shape()[0], outputs, compute)
+    }
+
+    /// Decides some rows of `input`; `outputs` has places for those alone.
+    pub fn run_rows(
+        &self,
+        input: Input<'_, T>,
+        rows: Range<usize>,
+        mut outputs: Outputs<'_, T>,
+        compute: Compute,
+    ) -> Result<()> {
+        let [available, columns] = input.shape();
+        expect_size(self.name, "columns", columns, self.inputs())?;
+        expect_size(self.name, "rows", available.min(rows.end), rows.end)?;
+        let width = self.classes();
+        outputs.check(rows.len(), width)?;
+        let threads = compute.threads_for(self.work(rows.len()));
+        // Several parts a thread even out a core that is slower or busy.
+        let size = rows.len().div_ceil(4 * threads - 3).next_multiple_of(MAX_LANES).max(1);
+        let parts = rows
+            .clone()
+            .step_by(size)
+            .map(|start| (start..rows.end.min(start + size), outputs.take_rows(size, width)));
+        let run = |(rows, outputs)| dispatch!(compute.level, simd => self.run_part(simd, &input, rows, outputs));
+        map(threads, parts, run).into_iter().collect()
+    }
+
+    #[simd]
+    fn run_part<S: Simd>(
+        &self,
+        simd: S,
+        input: &Input<'_, T>,
+        rows: Range<usize>,
+        mut outputs: Outputs<'_, T>,
+    ) -> Result<()> {
+        let lanes = Lanes::<T, S>::LEN;
+        let needs = self.decoder.needs();
+        let every_class = self.verdict.needs_every_class(&outputs);
+        // Sparse rows that can stay sparse are scored as they are loaded.
+        let (loaded_by, columns) = match (input, self.columns.as_deref()) {
+            (Input::Sparse(_), Some(columns)) if columns.skips_zeros() => (Some(columns), None),
+            (_, columns) => (None, columns),
+        };
+        let width = if columns.is_some() { self.inputs() } else { needs.columns };
+        let pitch = width.next_multiple_of(lanes);
+        // Reading each column in long runs keeps Fortran order as fast as C order.
+        let tiles = match input {
+            Input::Dense(matrix) if matrix.order == Order::ColumnMajor => {
+                (2048 / pitch).clamp(4, 16).min(rows.len().div_ceil(lanes))
+            }
+            _ => 1,
+        };
+        let mut sparse_rows = vec![
+            T::default();
+            if matches!(input, Input::Sparse(_)) {
+                lanes * width.next_multiple_of(MAX_LANES)
+            } else {
+                0
+            }
+        ];
+        let (room, of_columns) =
+            columns.map_or((0, 0), |columns| (columns.room(), columns.scratch()));
+        let shared = of_columns.max(needs.scratch).max(self.verdict.scratch(needs.classes));
+        let mut memory = zeros::<S, T>(simd, tiles * pitch + room + needs.classes + shared);
+        let mut scratch = &mut memory[..];
+        let [block, computed, losses] =
+            [tiles * pitch, room, needs.classes].map(|size| take_front(&mut scratch, size));
+
+        for start in rows.clone().step_by(tiles * lanes) {
+            let end = rows.end.min(start + tiles * lanes);
+            match input {
+                Input::Dense(matrix) => load(simd, matrix, start..end, block, pitch),
+                Input::Sparse(matrix) => {
+                    let dense = expand(simd, matrix, start..end, loaded_by, &mut sparse_rows)?;
+                    load(simd, &dense, 0..end - start, block, pitch);
+                }
+            }
+            for (first, tile) in (start..end).step_by(lanes).zip(block.chunks_exact_mut(pitch)) {
+                let count = lanes.min(end - first);
+                let mut scores = &mut tile[..width];
+                let mut largest = self.check(simd, scores, input, first, count)?;
+                if let Some(columns) = columns {
+                    columns.score(simd, scores, scratch, computed);
+                    scores = &mut computed[..needs.columns];
+                    largest = self.check(simd, scores, input, first, count)?;
+                }
+                let podium = match &self.decoder {
+                    Decoder::Loss(decoder) => decoder.decode(
+                        simd,
+                        scores,
+                        largest,
+                        &mut scratch[..needs.scratch],
+                        losses,
+                        every_class,
+                    ),
+                    Decoder::Learned(decoder) => {
+                        decoder.decode(simd, scores, largest, scratch, losses)
+                    }
+                    Decoder::None(_) => {
+                        if let Some(table) = outputs
+                            .table
+                            .get_mut((first - rows.start) * needs.columns..)
+                            .filter(|table| !table.is_empty())
+                        {
+                            store(simd, scores, count, table);
+                        }
+                        continue;
+                    }
+                    given => {
+                        if matches!(given, Decoder::Probabilities(_)) {
+                            check_probabilities::<S, T>(simd, scores, first, count)?;
+                        }
+                        losses.iter_mut().zip(&*scores).for_each(|(loss, &score)| *loss = -score);
+                        best_two::<S, T>(simd, losses)
+                    }
+                };
+                let are_probabilities = matches!(self.decoder, Decoder::Probabilities(_));
+                self.verdict.deliver(
+                    simd,
+                    (losses, podium),
+                    are_probabilities,
+                    scratch,
+                    &mut outputs,
+                    [first - rows.start, count],
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// The largest magnitude in each row of a tile, or the reason why it is not finite.
+    #[inline(always)]
+    fn check<S: Simd>(
+        &self,
+        simd: S,
+        tile: &[Lanes<T, S>],
+        input: &Input<'_, T>,
+        first: usize,
+        count: usize,
+    ) -> Result<Lanes<T, S>> {
+        let largest = peak::<S, T>(simd, tile);
+        let lane = (!largest.is_finite()).to_bitmask().trailing_zeros() as usize;
+        if lane >= count {
+            return Ok(largest);
+        }
+        if let Input::Dense(matrix) = input {
+            matrix.expect_finite(self.name, first..first + count)?;
+        }
+        Err(Error::Overflow { row: first + lane })
+    }
+}
+
+/// Writes sparse rows out in full, or their scores if `columns` is given.
+#[simd]
+fn expand<'b, S: Simd, T: Real>(
+    simd: S,
+    matrix: &Csr<'_, T>,
+    rows: Range<usize>,
+    columns: Option<&Columns<T>>,
+    buffer: &'b mut [T],
+) -> Result<Matrix<'b, T>> {
+    let width = columns.map_or(matrix.columns, Columns::count);
+    let stride = width.next_multiple_of(MAX_LANES);
+    for (row, dense) in rows.clone().zip(buffer.chunks_exact_mut(stride)) {
+        match columns {
+            Some(columns) => columns.score_sparse(simd, matrix.row(row)?, dense),
+            None => {
+                dense.fill(T::default());
+                matrix.row(row)?.for_each(|(column, value)| dense[column] += value);
+            }
+        }
+    }
+    Matrix::strided(buffer, [rows.len(), width], Order::RowMajor, stride)
+}
+
+#[inline(always)]
+fn check_probabilities<S: Simd, T: Real>(
+    simd: S,
+    scores: &[Lanes<T, S>],
+    first: usize,
+    count: usize,
+) -> Result<()> {
+    let (mut total, mut least, mut most) = (constant::<S, T>(simd, 0.0), scores[0], scores[0]);
+    for &score in scores {
+        (total, least, most) = (total + score, least.min(score), most.max(score));
+    }
+    // Loose enough for probabilities that were rounded for storage, but not for logits.
+    let odd = least.simd_lt(T::of(-1e-6))
+        | most.simd_gt(T::of(1.001))
+        | (total - T::of(1.0)).abs().simd_gt(T::of(0.1));
+    match odd.to_bitmask().trailing_zeros() as usize {
+        lane if lane < count => Err(Error::NotProbabilities { row: first + lane }),
+        _ => Ok(()),
+    }
+}

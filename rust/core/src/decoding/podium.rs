@@ -1,0 +1,46 @@
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use super::lanes::{Lanes, splat};
+use crate::real::Real;
+
+/// The best two classes of each row. A class number is held as the bit pattern of its lane.
+#[derive(Clone, Copy)]
+pub(super) struct Podium<S: Simd, T: Real> {
+    pub label: Lanes<T, S>,
+    pub runner_up: Lanes<T, S>,
+    /// The label's loss.
+    pub loss: Lanes<T, S>,
+    /// The runner-up's loss.
+    pub second: Lanes<T, S>,
+    pub margin: Lanes<T, S>,
+}
+
+/// The lanes whose `label` is `class`.
+#[inline(always)]
+pub(super) fn is_class<S: Simd, T: Real>(
+    simd: S,
+    label: Lanes<T, S>,
+    class: usize,
+) -> super::lanes::Mask<T, S> {
+    label.to_bits().simd_eq(splat(simd, T::from_pattern(class as u64)).to_bits())
+}
+
+/// The two least of `losses`; of equals, the lower class.
+#[simd]
+pub(super) fn best_two<S: Simd, T: Real>(simd: S, losses: &[Lanes<T, S>]) -> Podium<S, T> {
+    let (mut loss, mut second) = (losses[0], splat(simd, T::of(f64::INFINITY)));
+    let mut class = splat(simd, T::default()).to_bits();
+    let (mut label, mut runner_up) = (splat(simd, T::default()), splat(simd, T::default()));
+    let one = splat(simd, T::from_pattern(1)).to_bits();
+    for &value in &losses[1..] {
+        class += one;
+        let (number, wins) = (Lanes::<T, S>::from_bits(class), value.simd_lt(loss));
+        let loser = value.max(loss);
+        runner_up = wins.select(label, value.simd_lt(second).select(number, runner_up));
+        label = wins.select(number, label);
+        second = second.min(loser);
+        loss = loss.min(value);
+    }
+    Podium { label, runner_up, loss, second, margin: (second - loss).min(T::MAX) }
+}

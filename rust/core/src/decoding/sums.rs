@@ -1,0 +1,214 @@
+//! Many sums over one table of vectors: a sparse matrix product with its common parts shared.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+use rustc_hash::FxHashMap;
+
+use super::lanes::{Lanes, ln, softplus_tail, splat};
+use crate::real::Real;
+
+/// Terms are taken this many at a time, into as many running sums, to hide an addition's latency.
+const GROUP: usize = 4;
+/// A shared partial sum costs about this many terms, as it is also stored.
+const NODE_COST: usize = 3;
+
+/// Sums of the slots of a table. Slot 0 holds zero, then come the inputs, then the partial sums.
+#[derive(Debug, Clone)]
+pub(super) struct Sums<T> {
+    inputs: usize,
+    nodes: Vec<[u32; 2]>,
+    terms: Vec<[u32; GROUP]>,
+    /// The factor of each term, or empty if all are 1.
+    factors: Vec<[T; GROUP]>,
+    spans: Vec<Range<usize>>,
+}
+
+/// How to add and to scale: plain numbers, or logarithms where those would overflow.
+pub(super) trait Arithmetic {
+    fn zero<T: Real>() -> T;
+    fn add<S: Simd, T: Real>(simd: S, a: Lanes<T, S>, b: Lanes<T, S>) -> Lanes<T, S>;
+    fn add_scaled<S: Simd, T: Real>(
+        simd: S,
+        sum: Lanes<T, S>,
+        term: Lanes<T, S>,
+        factor: T,
+    ) -> Lanes<T, S>;
+}
+
+pub(super) struct Plain;
+
+impl Arithmetic for Plain {
+    fn zero<T: Real>() -> T {
+        T::default()
+    }
+    #[inline(always)]
+    fn add<S: Simd, T: Real>(_: S, a: Lanes<T, S>, b: Lanes<T, S>) -> Lanes<T, S> {
+        a + b
+    }
+    #[inline(always)]
+    fn add_scaled<S: Simd, T: Real>(
+        _: S,
+        sum: Lanes<T, S>,
+        term: Lanes<T, S>,
+        factor: T,
+    ) -> Lanes<T, S> {
+        term.mul_add(factor, sum)
+    }
+}
+
+pub(super) struct Logarithms;
+
+impl Arithmetic for Logarithms {
+    fn zero<T: Real>() -> T {
+        -T::MAX
+    }
+    #[inline(always)]
+    fn add<S: Simd, T: Real>(simd: S, a: Lanes<T, S>, b: Lanes<T, S>) -> Lanes<T, S> {
+        a.max(b) + softplus_tail::<S, T>(simd, a - b)
+    }
+    #[inline(always)]
+    fn add_scaled<S: Simd, T: Real>(
+        simd: S,
+        sum: Lanes<T, S>,
+        term: Lanes<T, S>,
+        factor: T,
+    ) -> Lanes<T, S> {
+        if factor == T::default() {
+            sum
+        } else {
+            Self::add::<S, T>(simd, sum, term + ln::<S, T>(simd, splat(simd, factor)))
+        }
+    }
+}
+
+impl<T: Real> Sums<T> {
+    fn empty(inputs: usize) -> Self {
+        Self {
+            inputs,
+            nodes: Vec::new(),
+            terms: Vec::new(),
+            factors: Vec::new(),
+            spans: Vec::new(),
+        }
+    }
+
+    /// One sum for each list of inputs and their factors.
+    pub fn weighted(
+        inputs: usize,
+        lists: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>,
+    ) -> Self {
+        let mut sums = Self::empty(inputs);
+        for list in lists {
+            let (slots, factors): (Vec<u32>, Vec<T>) =
+                list.map(|(input, factor)| (input as u32 + 1, T::of(factor))).unzip();
+            sums.push(&slots);
+            sums.factors.extend(grouped(&factors));
+        }
+        sums
+    }
+
+    /// One sum for each rising list of inputs, where inputs `2h` and `2h + 1` belong to column `h`.
+    ///
+    /// Classes often agree on a run of columns, and then share its partial sum. Runs double in
+    /// length for as long as that saves additions: to four or eight columns in a random code, to
+    /// nearly all in one-vs-rest, and not at all in one-vs-one.
+    pub fn shared(inputs: usize, lists: impl Iterator<Item = impl Iterator<Item = usize>>) -> Self {
+        let mut sums = Self::empty(inputs);
+        // Each term as its run of columns and its slot.
+        let mut lists: Vec<Vec<(u32, u32)>> = lists
+            .map(|list| list.map(|input| (input as u32 / 2, input as u32 + 1)).collect())
+            .collect();
+        loop {
+            let (known, mut saved) = (sums.nodes.len(), 0);
+            let mut slot_of_pair = FxHashMap::default();
+            let mut merge = |run: &[(u32, u32)]| match *run {
+                [(_, left), (place, right)] => {
+                    saved += 1;
+                    let slot = slot_of_pair.entry([left, right]).or_insert_with(|| {
+                        sums.nodes.push([left, right]);
+                        (inputs + sums.nodes.len()) as u32
+                    });
+                    (place / 2, *slot)
+                }
+                _ => (run[0].0 / 2, run[0].1),
+            };
+            let merged = lists
+                .iter()
+                .map(|list| list.chunk_by(|a, b| a.0 / 2 == b.0 / 2).map(&mut merge).collect())
+                .collect();
+            if saved <= NODE_COST * (sums.nodes.len() - known) {
+                sums.nodes.truncate(known);
+                break;
+            }
+            lists = merged;
+        }
+        for list in lists {
+            sums.push(&list.iter().map(|&(_, slot)| slot).collect::<Vec<_>>());
+        }
+        sums
+    }
+
+    fn push(&mut self, slots: &[u32]) {
+        let start = self.terms.len();
+        self.terms.extend(grouped(slots));
+        self.spans.push(start..self.terms.len());
+    }
+
+    /// The slots that a table needs.
+    pub fn slots(&self) -> usize {
+        1 + self.inputs + self.nodes.len()
+    }
+
+    /// The part of a table that the caller fills.
+    pub fn inputs<'t, V>(&self, table: &'t mut [V]) -> &'t mut [V] {
+        &mut table[1..=self.inputs]
+    }
+
+    /// The vector operations of one evaluation.
+    pub fn work(&self) -> usize {
+        NODE_COST * self.nodes.len() + GROUP * self.terms.len()
+    }
+
+    #[simd]
+    pub fn evaluate<S: Simd, A: Arithmetic>(
+        &self,
+        simd: S,
+        table: &mut [Lanes<T, S>],
+        sums: &mut [Lanes<T, S>],
+    ) {
+        let zero = splat(simd, A::zero::<T>());
+        table[0] = zero;
+        for (slot, &[left, right]) in (1 + self.inputs..).zip(&self.nodes) {
+            table[slot] = A::add::<S, T>(simd, table[left as usize], table[right as usize]);
+        }
+        for (sum, span) in sums.iter_mut().zip(&self.spans) {
+            let mut running = [zero; GROUP];
+            let terms = &self.terms[span.clone()];
+            if self.factors.is_empty() {
+                for slots in terms {
+                    for (running, &slot) in running.iter_mut().zip(slots) {
+                        *running = A::add::<S, T>(simd, *running, table[slot as usize]);
+                    }
+                }
+            } else {
+                for (slots, factors) in terms.iter().zip(&self.factors[span.clone()]) {
+                    for ((running, &slot), &factor) in running.iter_mut().zip(slots).zip(factors) {
+                        *running =
+                            A::add_scaled::<S, T>(simd, *running, table[slot as usize], factor);
+                    }
+                }
+            }
+            let [a, b, c, d] = running;
+            *sum = A::add::<S, T>(simd, A::add::<S, T>(simd, a, b), A::add::<S, T>(simd, c, d));
+        }
+    }
+}
+
+/// Whole groups, the last padded with zeros.
+fn grouped<T: Copy + Default>(items: &[T]) -> impl Iterator<Item = [T; GROUP]> {
+    items
+        .chunks(GROUP)
+        .map(|group| std::array::from_fn(|place| group.get(place).copied().unwrap_or_default()))
+}

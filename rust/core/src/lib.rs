@@ -1,0 +1,41 @@
+//! Error-correcting output codes with a reject option: the algorithms of demur, with no Python.
+//!
+//! Decoding two rows of one-vs-rest scores, where column 2 abstains between -0.5 and 0.5:
+//!
+//! ```
+//! use demur_core::{ClassLosses, Code, Compute, Loss, LossDecoder, Matrix, Model, Outputs, Weights};
+//!
+//! let code = Code::new(Matrix::row_major(&[1, -1, -1, -1, 1, -1, -1, -1, 1], 3)?)?;
+//! let losses = ClassLosses::new(code, Loss::Hinge, Weights::Nonzero, true)?;
+//! let bands = [[0.0, 0.0], [0.0, 0.0], [-0.5, 0.5]];
+//! let model = Model::from(LossDecoder::new(losses).with_bands(&bands)?);
+//!
+//! let scores = [-1.0f32, 2.0, -1.0, 0.25, -1.0, 0.4];
+//! let (mut label, mut loss) = ([0; 2], [0.0; 2]);
+//! let outputs = Outputs { label: &mut label, loss: &mut loss, ..Outputs::default() };
+//! model.run(Matrix::row_major(&scores, 3)?.into(), outputs, Compute::default())?;
+//!
+//! assert_eq!(label, [1, 0]);
+//! assert_eq!(loss, [0.0, 1.75 / 3.0]);
+//! # Ok::<(), demur_core::Error>(())
+//! ```
+#![warn(missing_docs)]
+
+mod code;
+mod compute;
+mod decoding;
+mod error;
+mod matrix;
+mod random_code;
+mod ranking;
+mod real;
+
+pub use code::{Code, MAX_CLASSES, MAX_CODE_ENTRIES, MAX_COLUMNS};
+pub use compute::Compute;
+pub use decoding::*;
+pub use error::{Error, Result};
+pub use fearless_simd::Level;
+pub use matrix::{Csr, Matrix, Order};
+pub use random_code::random_code;
+pub use ranking::*;
+pub use real::Real;

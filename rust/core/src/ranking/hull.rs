@@ -1,0 +1,94 @@
+//! The lower convex hull, in exact integers. It serves ROC curves and error-reject curves alike.
+
+use super::buckets::{Buckets, cumulate};
+use super::sample::{Mass, Sample, add};
+use crate::compute::{Compute, map};
+use crate::error::Result;
+use crate::real::Real;
+
+/// Coordinates below 2^62, so that no cross product overflows.
+pub(super) type Point = [u64; 2];
+
+/// Twice the area by which `middle` lies below the line from `from` to `to`.
+#[inline(always)]
+fn sag(from: Point, middle: Point, to: Point) -> i128 {
+    let step = |point: Point, axis: usize| i128::from(point[axis] as i64 - from[axis] as i64);
+    step(middle, 0) * step(to, 1) - step(middle, 1) * step(to, 0)
+}
+
+/// The hull of the points pushed so far, from left to right, each with what it stands for.
+pub(super) struct Hull<Source> {
+    pub vertices: Vec<(Point, Source)>,
+    /// How far a coordinate may be from the value that it was rounded from.
+    rounding: u64,
+}
+
+impl<Source> Hull<Source> {
+    pub fn new(rounding: u64) -> Self {
+        Self { vertices: Vec::new(), rounding }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, point: Point, source: Source) {
+        while let [.., (from, _), (middle, _)] = self.vertices[..] {
+            // A turn that rounding alone can explain is no turn.
+            let extent = |axis: usize| point[axis].abs_diff(from[axis]) as i128;
+            let doubt = if self.rounding == 0 {
+                0
+            } else {
+                2 * i128::from(self.rounding) * (extent(0) + extent(1))
+            };
+            if sag(from, middle, point) > doubt {
+                break;
+            }
+            self.vertices.pop();
+        }
+        self.vertices.push((point, source));
+    }
+}
+
+/// The hull of the negative and positive mass below each cut, from no rows to all of them.
+///
+/// A vertex comes with the least score above its cut, which is infinite for the last.
+pub(super) fn hull_of_cuts<T: Real>(
+    sample: Sample<'_, T>,
+    compute: Compute,
+) -> Result<Vec<(Mass, f64)>> {
+    // Cuts stray from the hull by about the cube root of the rows; smaller buckets are ruled out.
+    let size = (sample.scores.len() as f64).cbrt() as usize / 2 + 8;
+    let buckets = Buckets::count(sample, size, compute)?;
+    let below = cumulate(&buckets.groups);
+    let mut coarse = Hull::new(0);
+    below.iter().enumerate().for_each(|(cut, &mass)| coarse.push(mass, cut));
+
+    // No cut inside a bucket does better than having all its negatives before its positives.
+    let mut promising = Vec::with_capacity(buckets.groups.len());
+    for edge in coarse.vertices.windows(2) {
+        let [(from, first), (to, end)] = [edge[0], edge[1]];
+        promising.extend(
+            (first..end).map(|bucket| sag(from, [below[bucket + 1][0], below[bucket][1]], to) > 0),
+        );
+    }
+    let ranking = buckets.open(&promising, compute);
+
+    let threads = compute.threads_for(sample.scores.len() / 2);
+    let parts = map(threads, ranking.parts(threads), |part| {
+        let (mut hull, mut mass) = (Hull::new(0), below[part.start]);
+        let mut edge = coarse.vertices.partition_point(|&(_, cut)| cut <= part.start) - 1;
+        for bucket in part {
+            edge += usize::from(coarse.vertices[edge + 1].1 == bucket);
+            let (from, to) = (coarse.vertices[edge].0, coarse.vertices[edge + 1].0);
+            ranking.visit(bucket..bucket + 1, |group| {
+                if sag(from, mass, to) > 0 || mass == from {
+                    hull.push(mass, group.low.wide());
+                }
+                mass = add(mass, group.mass);
+            });
+        }
+        hull.vertices
+    });
+    let mut hull = Hull::new(0);
+    parts.into_iter().flatten().for_each(|(mass, threshold)| hull.push(mass, threshold));
+    hull.push(below[below.len() - 1], f64::INFINITY);
+    Ok(hull.vertices)
+}

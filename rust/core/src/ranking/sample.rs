@@ -1,0 +1,84 @@
+//! Scored rows on two sides, with weights as exact integers.
+
+use crate::error::{Error, Result, expect_all, expect_at_most, expect_size};
+use crate::real::power_of_two_below;
+
+/// A row number and a side share 32 bits while rows are sorted.
+const MAX_ROWS: usize = (1 << 31) - 1;
+
+/// The weight on the negative side and on the positive side.
+pub(super) type Mass = [u64; 2];
+
+#[inline(always)]
+pub(super) fn add(a: Mass, b: Mass) -> Mass {
+    [a[0] + b[0], a[1] + b[1]]
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Sample<'a, T> {
+    /// The scores' name in error messages.
+    pub name: &'static str,
+    pub scores: &'a [T],
+    pub positive: &'a [bool],
+    pub masses: Option<&'a [u64]>,
+}
+
+impl<'a, T> Sample<'a, T> {
+    pub fn new(
+        name: &'static str,
+        scores: &'a [T],
+        positive: &'a [bool],
+        masses: Option<&'a [u64]>,
+    ) -> Result<Self> {
+        expect_size(name, "rows", scores.len(), positive.len())?;
+        expect_at_most(name, "rows", scores.len(), MAX_ROWS)?;
+        Ok(Self { name, scores, positive, masses })
+    }
+}
+
+/// Weights in fixed point, so that their sums are exact and do not depend on the rows' order.
+///
+/// Rows for which `side` differs are scaled apart. The unit is a power of two that keeps the total
+/// below 2^62, so whole weights stay exact; a weight above 0 never rounds to 0.
+pub(super) fn fixed_point(
+    weights: Option<&[f64]>,
+    rows: usize,
+    side: impl Fn(usize) -> bool,
+) -> Result<Option<Vec<u64>>> {
+    let Some(weights) = weights else { return Ok(None) };
+    expect_size("sample_weight", "rows", weights.len(), rows)?;
+    let mut largest = [0.0f64; 2];
+    for (row, &value) in weights.iter().enumerate() {
+        if !(0.0..=f64::MAX).contains(&value) {
+            return Err(Error::SampleWeight { row, value });
+        }
+        let largest = &mut largest[usize::from(side(row))];
+        if value > *largest {
+            *largest = value;
+        }
+    }
+    if rows > 0 && largest == [0.0; 2] {
+        return Err(Error::NoWeight);
+    }
+    let shrink = largest.map(|weight| 1.0 / power_of_two_below(weight));
+    let units = ((1u64 << 61) / rows.next_power_of_two() as u64) as f64;
+    let mass = |(row, &weight): (usize, &f64)| {
+        ((weight * shrink[usize::from(side(row))] * units) as i64).max(i64::from(weight > 0.0))
+            as u64
+    };
+    Ok(Some(weights.iter().enumerate().map(mass).collect()))
+}
+
+pub(super) fn check_rates(rates: &[f64]) -> Result<()> {
+    expect_all("a rate", rates, "between 0 and 1", |rate| (0.0..=1.0).contains(&rate))
+}
+
+/// The most mass whose share of `total`, rounded to a float, is at most `rate`.
+///
+/// So 29 of 100 rows fit a rate of 0.29, although that float is a little less than 29/100.
+pub(super) fn budget(rate: f64, total: u64) -> u64 {
+    let bits = rate.abs().to_bits();
+    let half_ulps = u128::from((bits & ((1 << 52) - 1) | 1 << 52) * 2 + 1);
+    let shift = 1076 - (bits >> 52) as u32;
+    ((half_ulps * u128::from(total)).checked_shr(shift).unwrap_or(0) as u64).min(total)
+}
