@@ -1,0 +1,17 @@
+"""Reads the data sets that the benchmarks are pointed at."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+
+def load(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Features and class numbers from `name.csv`, whose last column is the class.
+
+    An empty cell becomes its column's median.
+    """
+    frame = pd.read_csv(Path(folder) / f"{name}.csv")
+    features = frame.iloc[:, :-1].astype(float)
+    X = np.ascontiguousarray(features.fillna(features.median()))
+    return X, np.unique(frame.iloc[:, -1].to_numpy(), return_inverse=True)[1]

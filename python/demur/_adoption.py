@@ -1,0 +1,46 @@
+"""The learners and the code inside scikit-learn's own multiclass models."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
+from sklearn.utils.validation import check_is_fitted
+
+from ._codes import make_code, two_sided
+from ._input import Array
+from ._learners import Learners
+from ._training import is_pairwise
+
+
+def adopt(fitted: Any) -> tuple[Learners, Array]:
+    """The learners, and the code whose +1 is the side that each scores as positive."""
+    if not isinstance(fitted, OutputCodeClassifier | OneVsOneClassifier | OneVsRestClassifier):
+        raise TypeError(
+            "from_sklearn takes an OutputCodeClassifier, OneVsOneClassifier or "
+            f"OneVsRestClassifier, not {type(fitted).__name__}; RejectClassifier takes any "
+            "classifier"
+        )
+    check_is_fitted(fitted)
+    n_classes, n_features = len(fitted.classes_), getattr(fitted, "n_features_in_", None)
+    if isinstance(fitted, OutputCodeClassifier):
+        code = np.where(fitted.code_book_ > 0, 1, -1).astype(np.int8)
+    elif isinstance(fitted, OneVsRestClassifier) and fitted.multilabel_:
+        raise ValueError("the OneVsRestClassifier is multilabel, but each row must have one class")
+    elif isinstance(fitted, OneVsOneClassifier) or n_classes == 2:
+        # scikit-learn scores the later class of a pair as positive.
+        code = -make_code("ovo", n_classes)
+    else:
+        code = make_code("ovr", n_classes)
+
+    kept = np.flatnonzero(two_sided(code))
+    kernel_rows = None
+    if is_pairwise(fitted.estimator):
+        trained_on = (
+            getattr(fitted, "pairwise_indices_", None) or [range(n_features or 0)] * code.shape[1]
+        )
+        kernel_rows = [np.asarray(trained_on[column]) for column in kept]
+    # Only one-vs-rest hands frames on to its learners.
+    arrays_only = not isinstance(fitted, OneVsRestClassifier)
+    return Learners(
+        [fitted.estimators_[column] for column in kept], n_features, kernel_rows, arrays_only
+    ), code[:, kept]

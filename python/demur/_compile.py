@@ -1,0 +1,76 @@
+"""From a fitted estimator to a `CompiledModel`."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.utils.validation import check_is_fitted
+
+from ._compiled import CompiledModel
+from ._ecoc import ECOCClassifier
+from ._learners import ConstantScore
+from ._pipelines import unwrap
+
+
+def compile_model(model: Any) -> CompiledModel:
+    """A fitted `ECOCClassifier` as plain arrays, for serving without scikit-learn or pickle.
+
+    Its learners must be scikit-learn's linear classifiers, or `SVC` or `NuSVC` with a linear, RBF
+    or polynomial kernel, or its scores precomputed. It may stand at the end of a `Pipeline` of
+    `StandardScaler`, `MinMaxScaler`, `MaxAbsScaler` and `RobustScaler`, or inside a fitted search.
+    """
+    steps, last = unwrap(model)
+    if type(last) is not ECOCClassifier:
+        name = f"step {model.steps[-1][0]!r}" if hasattr(model, "steps") else "the model"
+        raise TypeError(
+            f"cannot compile {name}: it is a {type(last).__name__}, not a fitted ECOCClassifier"
+        )
+    check_is_fitted(last)
+    engine = last._engine(with_costs=True)
+    if engine.score is not None:
+        learner = next(
+            (e for e in last.estimators_ if type(e) is not ConstantScore), last.estimator
+        )
+        raise TypeError(
+            f"cannot compile the learners of ECOCClassifier: {learner!r} is not one of "
+            "scikit-learn's linear classifiers or an SVM with a linear, RBF or polynomial kernel, "
+            "or has too many sparse features"
+        )
+    if steps and engine.columns is None:
+        raise TypeError(f"cannot compile step {steps[0][0]!r}: precomputed scores take no scaler")
+    # Scalers in a row make one map (x - center) * factor.
+    centers, factors = np.zeros(last.n_features_in_), np.ones(last.n_features_in_)
+    for name, step in steps:
+        center, factor = _affine(name, step)
+        centers, factors = centers + center / factors, factors * factor
+    columns = (
+        replace(engine.columns, centers=centers, factors=factors)
+        if steps and engine.columns
+        else engine.columns
+    )
+    names = getattr(steps[0][1] if steps else last, "feature_names_in_", None)
+    parts = copy.deepcopy((columns, engine.head, engine.verdict))
+    return CompiledModel(last.classes_.copy(), None if names is None else tuple(names), *parts)
+
+
+def _affine(name: str, step: Any) -> tuple[Any, Any]:
+    """What a scaler subtracts, and what it then multiplies by."""
+    kind = type(step)
+    if kind not in (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler) or getattr(
+        step, "clip", False
+    ):
+        raise TypeError(
+            f"cannot compile step {name!r}: {step!r} is not one of scikit-learn's affine scalers"
+        )
+    check_is_fitted(step)
+    if kind is MinMaxScaler:
+        return -step.min_.astype(float) / step.scale_, step.scale_
+    center = (
+        step.mean_ if kind is StandardScaler and step.with_mean else getattr(step, "center_", None)
+    )
+    return (
+        0.0 if center is None else center,
+        1.0 if step.scale_ is None else 1 / step.scale_.astype(float),
+    )

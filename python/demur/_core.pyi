@@ -1,0 +1,93 @@
+from collections.abc import Sequence
+from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._state import Columns, Head, Verdict
+
+_Floats: TypeAlias = NDArray[np.floating[Any]]
+_Doubles: TypeAlias = NDArray[np.float64]
+_Numbers: TypeAlias = NDArray[np.int64]
+_Flags: TypeAlias = NDArray[np.bool_]
+_Code: TypeAlias = NDArray[np.int8]
+_Decoding: TypeAlias = tuple[_Code, str, str | _Doubles, bool]
+_Rows: TypeAlias = _Floats | tuple[_Floats, NDArray[np.int32], NDArray[np.int32], int]
+_Hull: TypeAlias = tuple[_Doubles, _Doubles, _Doubles, _Numbers]
+
+__all__ = [
+    "VERSION",
+    "Model",
+    "check_code",
+    "check_code_shape",
+    "class_losses",
+    "cost_bands",
+    "decode",
+    "error_reject_curve",
+    "error_reject_hull",
+    "random_code",
+    "rate_bands",
+    "roc_hull",
+    "trimmed_loss_hull",
+]
+
+VERSION: str
+
+@final
+class Model:
+    def __new__(
+        cls, columns: Columns | None, head: Head, verdict: Verdict, single: bool
+    ) -> Model: ...
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    def decide(
+        self, rows: _Rows, first: int, n_threads: int | None
+    ) -> tuple[_Numbers, _Flags, _Doubles, _Numbers]: ...
+    def tabulate(
+        self, rows: _Rows, first: int, probabilities: bool, out: _Floats, n_threads: int | None
+    ) -> None: ...
+
+def check_code(code: _Code) -> None: ...
+def check_code_shape(n_classes: int, n_columns: int) -> None: ...
+def random_code(n_classes: int, n_columns: int, zeros: float, seed: int) -> _Code: ...
+def decode(
+    scores: _Floats, decoding: _Decoding, bands: _Doubles | None, n_threads: int | None
+) -> tuple[_Numbers, _Floats, _Numbers, _Floats]: ...
+def class_losses(
+    scores: _Floats,
+    decoding: _Decoding,
+    bands: _Doubles | None,
+    out: _Floats,
+    n_threads: int | None,
+) -> None: ...
+def trimmed_loss_hull(
+    labels: _Numbers,
+    scores: _Floats,
+    decoding: _Decoding,
+    bands: _Doubles,
+    weights: _Doubles | None,
+    n_threads: int | None,
+) -> _Hull: ...
+def roc_hull(
+    positive: _Flags, scores: _Floats, weights: _Doubles | None, n_threads: int | None
+) -> tuple[_Doubles, _Doubles, _Doubles, float]: ...
+def cost_bands(
+    labels: _Numbers,
+    scores: _Floats,
+    code: _Code,
+    costs: Sequence[Sequence[float]],
+    weights: _Doubles | None,
+    n_threads: int | None,
+) -> _Doubles: ...
+def rate_bands(
+    labels: _Numbers,
+    scores: _Floats,
+    code: _Code,
+    rates: Sequence[float],
+    weights: _Doubles | None,
+    n_threads: int | None,
+) -> _Doubles: ...
+def error_reject_curve(
+    correct: _Flags, confidence: _Floats, weights: _Doubles | None, n_threads: int | None
+) -> tuple[_Doubles, _Doubles, _Doubles, _Doubles]: ...
+def error_reject_hull(curves: Sequence[Sequence[_Doubles]], n_threads: int | None) -> _Hull: ...

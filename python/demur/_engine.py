@@ -1,0 +1,146 @@
+"""Runs fitted state through the core, a block of rows at a time."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._input import (
+    DOUBLE,
+    SINGLE,
+    Array,
+    as_array,
+    as_floats,
+    as_threads,
+    count_rows,
+    expect_dimensions,
+    is_sparse,
+)
+from ._results import Decisions
+from ._state import Columns, Head, KernelColumns, LinearColumns, Verdict
+
+# A block has at most this many rows and entries, which bounds every copy made of the input.
+BLOCK_ROWS = 1 << 18
+BLOCK_ENTRIES = 1 << 22
+
+
+class Engine:
+    """Rows of features (with `columns`) or of scores to decisions.
+
+    `score` stands in for `columns` when the learners must be called: it maps a block of rows and
+    the number of its first row to scores.
+    """
+
+    def __init__(
+        self,
+        columns: Columns | None,
+        head: Head,
+        verdict: Verdict,
+        score: Callable[[Any, int], Array] | None = None,
+    ) -> None:
+        self.columns, self.head, self.verdict, self.score = columns, head, verdict, score
+        self._prepared: dict[bool, _core.Model] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Engine, (self.columns, self.head, self.verdict, self.score)
+
+    def prepared(self, single: bool) -> _core.Model:
+        model = self._prepared.get(single)
+        if model is None:
+            model = self._prepared[single] = _core.Model(
+                self.columns, self.head, self.verdict, single
+            )
+        return model
+
+    def decide(
+        self, X: Any, classes: Array | None = None, n_threads: int | None = None
+    ) -> Decisions:
+        """Decisions with the labels of `classes`, or else with class numbers."""
+        n_threads = as_threads(n_threads)
+        # One small array is the call that a service makes, and every microsecond shows in it.
+        if type(X) is np.ndarray and self.score is None and X.size <= BLOCK_ROWS:
+            return self._decide_block(X, 0, classes, n_threads)
+        X = self._sliceable(X)
+        dtypes = (np.int64 if classes is None else classes.dtype, bool, DOUBLE)
+        whole = Decisions(*(np.empty(count_rows(X), dtype) for dtype in (*dtypes, dtypes[0])))
+        for rows, block in self._blocks(X):
+            part = self._decide_block(block, rows.start, classes, n_threads)
+            for name, values in part.to_dict().items():
+                getattr(whole, name)[rows] = values
+        return whole
+
+    def tabulate(
+        self, X: Any, *, probabilities: bool = False, n_threads: int | None = None
+    ) -> Array:
+        """Each class's probability, or else minus its loss."""
+        X, table = self._sliceable(X), None
+        for rows, block in self._blocks(X):
+            model, block, dtype = self._convert(block, rows.start)
+            if table is None:
+                table = np.empty((count_rows(X), model.shape[1]), dtype)
+            # Frames and learners may give blocks of different types.
+            out = table[rows] if dtype == table.dtype else np.empty_like(table[rows], dtype)
+            model.tabulate(block, rows.start, probabilities, out, as_threads(n_threads))
+            if out.base is not table:
+                table[rows] = out
+        assert table is not None
+        return table
+
+    def _decide_block(
+        self, block: Any, first: int, classes: Array | None, n_threads: int | None
+    ) -> Decisions:
+        model, block, _ = self._convert(block, first)
+        label, rejected, confidence, runner_up = model.decide(block, first, n_threads)
+        if classes is None:
+            return Decisions(label, rejected, confidence, runner_up)
+        return Decisions(classes.take(label), rejected, confidence, classes.take(runner_up))
+
+    def _sliceable(self, X: Any) -> Any:
+        if is_sparse(X):
+            return X.tocsr()
+        if self.score is None and not (hasattr(X, "shape") and hasattr(X, "__getitem__")):
+            X = as_array(X, "X")
+        if self.score is None and isinstance(X, np.ndarray):
+            expect_dimensions(X, "X", 2)
+        return X
+
+    def _blocks(self, X: Any) -> Iterator[tuple[slice, Any]]:
+        """At least one block, so that an empty batch is checked like any other."""
+        n_rows, shape = count_rows(X), getattr(X, "shape", ())
+        width = X.nnz // max(n_rows, 1) if is_sparse(X) else int(np.prod(shape[1:]))
+        if self.score is not None:
+            width += self.prepared(False).shape[0]
+        size = max(1, min(BLOCK_ROWS, BLOCK_ENTRIES // max(width, 1)))
+        if n_rows <= size:
+            yield slice(0, n_rows), X
+            return
+        for start in range(0, n_rows, size):
+            rows = slice(start, start + size)
+            yield rows, getattr(X, "iloc", X)[rows]
+
+    def _convert(self, block: Any, first: int) -> tuple[_core.Model, Any, np.dtype[Any]]:
+        if self.score is not None:
+            block = self.score(block, first)
+        # Kernels always run in float64, as they do in libsvm.
+        double = type(self.columns) is KernelColumns
+        if type(block) is not np.ndarray and self.columns is not None and is_sparse(block):
+            return self._convert_sparse(block, double)
+        block = as_floats(block, "X", 2)
+        if double:
+            block = block.astype(DOUBLE, copy=False)
+        return self.prepared(block.itemsize == 4), block, block.dtype
+
+    def _convert_sparse(self, block: Any, double: bool) -> tuple[_core.Model, Any, np.dtype[Any]]:
+        expect_dimensions(block, "X", 2)
+        if isinstance(self.columns, LinearColumns) and not block.has_canonical_format:
+            # Sums in the order of the columns give the same bits as dense rows.
+            block = block.copy()
+            block.sum_duplicates()
+        values = as_floats(block.data, "X", 1)
+        dtype = DOUBLE if double or values.itemsize == 8 else SINGLE
+        indices, offsets = (
+            np.ascontiguousarray(a, np.int32) for a in (block.indices, block.indptr)
+        )
+        rows = (values.astype(dtype, copy=False), indices, offsets, block.shape[1])
+        return self.prepared(dtype is SINGLE), rows, dtype

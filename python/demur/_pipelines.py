@@ -1,0 +1,65 @@
+"""Reaching the model at the end of a Pipeline or inside a search."""
+
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from ._batches import DecidesInBatches
+
+
+def unwrap(model: Any) -> tuple[list[tuple[str, Any]], Any]:
+    """The named steps that come before the innermost last one, and that one."""
+    if isinstance(model, FrozenEstimator):
+        return unwrap(model.estimator)
+    if hasattr(model, "best_estimator_"):
+        return unwrap(model.best_estimator_)
+    if not isinstance(model, Pipeline):
+        return [], model
+    steps = []
+    for name, step in model.steps:
+        before, last = unwrap(step)
+        steps += [*before, (name, last)]
+    return [(name, step) for name, step in steps[:-1] if step not in (None, "passthrough")], steps[
+        -1
+    ][1]
+
+
+def last_step(model: Any) -> Any:
+    last = unwrap(model)[1]
+    if not isinstance(last, DecidesInBatches):
+        raise TypeError(
+            "the model must be, or end in, a fitted ECOCClassifier or RejectClassifier, not "
+            f"{type(last).__name__}; wrap that in RejectClassifier"
+        )
+    return last
+
+
+def transform(model: Any, X: Any) -> Any:
+    """X as the model's last step receives it."""
+    for _, step in unwrap(model)[0]:
+        # A sampler has no transform, and acts only while fitting.
+        X = X if hasattr(step, "fit_resample") else step.transform(X)
+    return X
+
+
+class _WholePipeline(DecidesInBatches):
+    def __init__(self, model: Any) -> None:
+        self.model, self.last = model, last_step(model)
+
+    def _decide(self, X: Any, n_threads: int | None) -> Any:
+        if getattr(X, "shape", (1,))[0] == 0 and self.last is not self.model:
+            # scikit-learn's transformers refuse an empty batch.
+            return self._no_decisions()
+        return self.last._decide(transform(self.model, X), n_threads)
+
+    def _no_decisions(self) -> Any:
+        return self.last._no_decisions()
+
+
+def decide(model: Any, X: Any, *, n_threads: int | None = None) -> Any:
+    """The decisions of a demur model, also at the end of a `Pipeline` or inside a fitted search.
+
+    X may be anything that the model's own `decide` takes.
+    """
+    return _WholePipeline(model).decide(X, n_threads=n_threads)
