@@ -33,14 +33,18 @@ def adopt(fitted: Any) -> tuple[Learners, Array]:
         code = make_code("ovr", n_classes)
 
     kept = np.flatnonzero(two_sided(code))
+    if not len(kept):
+        raise ValueError(
+            "every column of the code book is one-sided, so classes cannot be told apart"
+        )
     kernel_rows = None
     if is_pairwise(fitted.estimator):
         trained_on = (
             getattr(fitted, "pairwise_indices_", None) or [range(n_features or 0)] * code.shape[1]
         )
         kernel_rows = [np.asarray(trained_on[column]) for column in kept]
-    # Only one-vs-rest hands frames on to its learners.
-    arrays_only = not isinstance(fitted, OneVsRestClassifier)
+    # The others hand frames on to their learners.
+    arrays_only = isinstance(fitted, OneVsOneClassifier)
     return Learners(
         [fitted.estimators_[column] for column in kept], n_features, kernel_rows, arrays_only
     ), code[:, kept]

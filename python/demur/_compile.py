@@ -1,7 +1,6 @@
 """From a fitted estimator to a `CompiledModel`."""
 
 import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from ._compiled import CompiledModel
 from ._ecoc import ECOCClassifier
 from ._learners import ConstantScore
 from ._pipelines import unwrap
+from ._state import Scaling
 
 
 def compile_model(model: Any) -> CompiledModel:
@@ -38,21 +38,15 @@ def compile_model(model: Any) -> CompiledModel:
             "scikit-learn's linear classifiers or an SVM with a linear, RBF or polynomial kernel, "
             "or has too many sparse features"
         )
-    if steps and engine.columns is None:
-        raise TypeError(f"cannot compile step {steps[0][0]!r}: precomputed scores take no scaler")
     # Scalers in a row make one map (x - center) * factor.
     centers, factors = np.zeros(last.n_features_in_), np.ones(last.n_features_in_)
     for name, step in steps:
         center, factor = _affine(name, step)
         centers, factors = centers + center / factors, factors * factor
-    columns = (
-        replace(engine.columns, centers=centers, factors=factors)
-        if steps and engine.columns
-        else engine.columns
-    )
+    scaling = Scaling(centers, factors) if steps else None
     names = getattr(steps[0][1] if steps else last, "feature_names_in_", None)
-    parts = copy.deepcopy((columns, engine.head, engine.verdict))
-    return CompiledModel(last.classes_.copy(), None if names is None else tuple(names), *parts)
+    stages = copy.deepcopy((scaling, engine.columns, engine.head, engine.verdict))
+    return CompiledModel(last.classes_.copy(), None if names is None else tuple(names), stages)
 
 
 def _affine(name: str, step: Any) -> tuple[Any, Any]:

@@ -10,7 +10,7 @@ from ._batches import DecidesInBatches
 from ._engine import Engine
 from ._input import Array, column_names
 from ._results import Decisions
-from ._state import Columns, Head, Verdict
+from ._state import Stages
 
 
 class CompiledModel(DecidesInBatches):
@@ -30,12 +30,11 @@ class CompiledModel(DecidesInBatches):
         self,
         classes: Array,
         feature_names: tuple[str, ...] | None,
-        columns: Columns | None,
-        head: Head,
-        verdict: Verdict,
+        stages: Stages,
     ) -> None:
+        scaling, columns, head, verdict = stages
         self.classes, self.feature_names, self.threshold = classes, feature_names, verdict.threshold
-        self._engine = Engine(columns, head, verdict)
+        self._engine = Engine(columns, head, verdict, scaling=scaling)
         self.n_features, n_classes = self._engine.prepared(False).shape
         if classes.shape != (n_classes,) or len(set(classes.tolist())) != n_classes:
             raise ValueError(
@@ -45,6 +44,9 @@ class CompiledModel(DecidesInBatches):
             raise ValueError(
                 f"the model has {self.n_features} features, which need as many distinct names"
             )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CompiledModel, (self.classes, self.feature_names, self._engine.stages)
 
     def __repr__(self) -> str:
         return f"<CompiledModel: {self.n_features} features, {len(self.classes)} classes>"
@@ -61,10 +63,7 @@ class CompiledModel(DecidesInBatches):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes to exactly this path. A reader sees the old file or the whole new one."""
-        engine = self._engine
-        _model_file.write(
-            path, self.classes, self.feature_names, (engine.columns, engine.head, engine.verdict)
-        )
+        _model_file.write(path, self.classes, self.feature_names, self._engine.stages)
 
     def _decide(self, X: Any, n_threads: int | None) -> Decisions:
         return self._engine.decide(
@@ -100,7 +99,6 @@ def load_model(path: str | os.PathLike[str]) -> CompiledModel:
     """
     with open(path, "rb") as file:  # noqa: PTH123
         try:
-            classes, feature_names, records = _model_file.read(file)
-            return CompiledModel(classes, feature_names, *records)
+            return CompiledModel(*_model_file.read(file))
         except _model_file.FAULTS as error:
             raise ValueError(f"cannot load the model in {os.fspath(path)!r}: {error}") from error

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-from ._state import Columns, Head, Verdict
+from ._state import Stages
 
 _Floats: TypeAlias = NDArray[np.floating[Any]]
 _Doubles: TypeAlias = NDArray[np.float64]
@@ -35,9 +35,7 @@ VERSION: str
 
 @final
 class Model:
-    def __new__(
-        cls, columns: Columns | None, head: Head, verdict: Verdict, single: bool
-    ) -> Model: ...
+    def __new__(cls, stages: Stages, single: bool) -> Model: ...
     @property
     def shape(self) -> tuple[int, int]: ...
     def decide(

@@ -18,6 +18,8 @@ from ._prototypes import averager
 _KERNEL_ROWS = 4000
 # Every split of up to this many classes is tried.
 _EXHAUSTIVE_CLASSES = 12
+# The search takes time in the cube of the classes.
+_MAX_CLASSES = 2000
 
 
 def discriminant_code(
@@ -55,8 +57,14 @@ def learn_code(
         raise ValueError(f"X has {X.shape[0]} rows, but y has {len(y)}")
     if n_classes < 2:
         raise ValueError("y has 1 class, but a code needs at least 2")
+    if n_classes > _MAX_CLASSES:
+        raise ValueError(
+            f"y has {n_classes} classes, over a discriminant code's limit of {_MAX_CLASSES}"
+        )
     weights = np.ones(len(y)) if weights is None else weights
     weights = weights / weights.sum()
+    # Both criteria are free of the unit, and this keeps squares finite.
+    X = X / (abs(X).max() or 1.0)
     if not sparse.issparse(X):
         X = X - weights @ X
     # A class without rows still needs a leaf.
@@ -77,7 +85,7 @@ def learn_code(
     X, average = X[rows], averager(y[rows], weights[rows], n_classes)
     table = np.zeros((n_classes, n_classes))
     for block in gen_batches(len(rows), 1000):
-        kernel = rbf_kernel(X, X[block], gamma=1 / variance if variance > 0 else 1.0)
+        kernel = rbf_kernel(X, X[block], gamma=1 / variance if variance > 1e-300 else 1.0)
         table += average[:, block] @ (average @ kernel).T
     return _grow_tree(table, priors, None)
 

@@ -18,7 +18,7 @@ from ._input import (
     is_sparse,
 )
 from ._results import Decisions
-from ._state import Columns, Head, KernelColumns, LinearColumns, Verdict
+from ._state import Columns, Head, KernelColumns, LinearColumns, Scaling, Verdict
 
 # A block has at most this many rows and entries, which bounds every copy made of the input.
 BLOCK_ROWS = 1 << 18
@@ -38,19 +38,16 @@ class Engine:
         head: Head,
         verdict: Verdict,
         score: Callable[[Any, int], Array] | None = None,
+        scaling: Scaling | None = None,
     ) -> None:
         self.columns, self.head, self.verdict, self.score = columns, head, verdict, score
+        self.stages = (scaling, columns, head, verdict)
         self._prepared: dict[bool, _core.Model] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Engine, (self.columns, self.head, self.verdict, self.score)
 
     def prepared(self, single: bool) -> _core.Model:
         model = self._prepared.get(single)
         if model is None:
-            model = self._prepared[single] = _core.Model(
-                self.columns, self.head, self.verdict, single
-            )
+            model = self._prepared[single] = _core.Model(self.stages, single)
         return model
 
     def decide(

@@ -90,7 +90,8 @@ def _warn(rule: MaxRisk, doubt: float, wrong: Array, accepted: Array) -> None:
         <= rule.rate
     )
     if enough.any():
-        advice += f"; at the risk seen here, about {math.ceil(n_rows * growth[enough.argmax()]):,} calibration rows"
+        total = math.ceil(n_rows * growth[enough.argmax()])
+        advice += f"; at the risk seen here, about {total:,} calibration rows"
     warnings.warn(
         f"{rule} can be guaranteed only by rejecting every row, so the model does. These "
         f"{n_rows:,} rows make a risk of about {bounds[best]:.3g} attainable. {advice}.",

@@ -45,9 +45,8 @@ class HeldOut:
         """The rows by class, in an order that does not depend on how they arrived."""
         key = np.zeros(len(self))
         for number, column in enumerate(self.scores.T[:: self.scores.shape[1] // 16 + 1]):
-            key += np.sin(column.astype(float) / 2 + number)
-        # The low digits of the key are as good as random.
-        return np.lexsort((self.mass, key * 1e6 % 1, self.y))
+            key += column / (32 + np.float64(number))
+        return np.lexsort((self.mass, key, self.y))
 
     def sample(self, limit: int, among: Array | None = None) -> Array:
         """The numbers of at most `limit` rows, each class in proportion, where `among` holds."""

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
+
 Array: TypeAlias = NDArray[Any]
 
 SINGLE, DOUBLE, _SIGNS = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int8)
@@ -31,7 +33,7 @@ def as_array(values: Any, name: str) -> Array:
         return values
     if is_sparse(values):
         raise TypeError(f"{name} is sparse, but must be dense; call .toarray() on it")
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries; drop or fill them")
     try:
         return np.asarray(values)
@@ -110,6 +112,8 @@ def as_code(code: Any) -> Array:
         return array
     if isinstance(code, str):
         raise TypeError(f"code must be a matrix; build one with make_code({code!r}, n_classes)")
+    expect_dimensions(array, "code", 2)
+    _core.check_code_shape(*array.shape)
     entries = as_floats(array, "code", 2)
     odd = (entries != 0) & (np.abs(entries) != 1)
     if odd.any():

@@ -11,6 +11,9 @@ def as_labels(values: Any, name: str) -> Array:
     """One label a row, none of them missing."""
     labels = as_array(values, name)
     expect_dimensions(labels, name, 1)
+    # NumPy turns every entry of a list into text if one is, which would merge 1 and "1".
+    if labels.dtype.kind == "U" and isinstance(values, list | tuple):
+        labels = labels if all(isinstance(v, str) for v in values) else np.array(values, object)
     if labels.dtype.kind in "fOmM":
         if labels.dtype.kind == "O":
             missing = np.array([_is_missing(label) for label in labels], dtype=bool)
@@ -37,7 +40,9 @@ def distinct(labels: Array, name: str) -> Array:
         classes = np.unique(found)
     except TypeError as error:
         raise TypeError(f"{name} mixes labels of different types; use one type") from error
-    if classes.dtype.kind == "c" or (classes.dtype.kind == "f" and (classes % 1).any()):
+    if classes.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must hold classes")
+    if classes.dtype.kind == "f" and (classes % 1).any():
         raise ValueError(f"Unknown label type: {name} is continuous, but must hold classes")
     return classes
 

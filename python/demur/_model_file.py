@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ._input import Array
-from ._state import Columns, Head, KernelColumns, LearnedHead, LinearColumns, LossHead, Verdict
+from ._state import KernelColumns, LearnedHead, LinearColumns, LossHead, Scaling, Stages, Verdict
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1 << 32
@@ -35,6 +35,7 @@ FAULTS = (
 )
 
 _RECORDS: dict[str, tuple[Any, ...]] = {
+    "scaling": (Scaling,),
     "columns": (LinearColumns, KernelColumns),
     "head": (LossHead, LearnedHead),
     "verdict": (Verdict,),
@@ -42,14 +43,12 @@ _RECORDS: dict[str, tuple[Any, ...]] = {
 _MAY_BE_INFINITE = ("bands", "threshold")
 _PLAIN = (str, int, float, bool)
 
-Records = tuple[Columns | None, Head, Verdict]
-
 
 def write(
     path: str | os.PathLike[str],
     classes: Array,
     feature_names: tuple[str, ...] | None,
-    records: Records,
+    stages: Stages,
 ) -> None:
     arrays: dict[str, Any] = {"format_version": np.array(FORMAT_VERSION)}
     document: dict[str, Any] = {"feature_names": feature_names}
@@ -61,7 +60,7 @@ def write(
             raise TypeError("only classes that are strings, numbers or booleans can be saved")
     else:
         arrays["classes"] = classes
-    for role, record in zip(_RECORDS, records, strict=True):
+    for role, record in zip(_RECORDS, stages, strict=True):
         document[role] = None if record is None else {"kind": record.kind}
         for field in fields(record) if record is not None else ():
             value = getattr(record, field.name)
@@ -86,7 +85,7 @@ def write(
         draft.unlink(missing_ok=True)
 
 
-def read(file: BinaryIO) -> tuple[Array, tuple[str, ...] | None, Records]:
+def read(file: BinaryIO) -> tuple[Array, tuple[str, ...] | None, Stages]:
     arrays = _read_arrays(file)
     if "format_version" not in arrays:
         raise ValueError("it is not a demur model")
@@ -100,18 +99,13 @@ def read(file: BinaryIO) -> tuple[Array, tuple[str, ...] | None, Records]:
     else:
         classes = np.array(_listed(document["classes"], "classes", _PLAIN), dtype=object)
     names = document["feature_names"]
-    columns = None if document["columns"] is None else _read_record("columns", document, arrays)
-    records = (
-        columns,
-        _read_record("head", document, arrays),
-        _read_record("verdict", document, arrays),
-    )
+    scaling, columns, head, verdict = (_read_record(role, document, arrays) for role in _RECORDS)
     if arrays:
         raise ValueError(f"it holds arrays that belong to no part of a model: {list(arrays)}")
     return (
         classes,
         None if names is None else tuple(_listed(names, "feature_names", (str,))),
-        records,
+        (scaling, columns, head, verdict),
     )
 
 
@@ -155,6 +149,8 @@ def _read_arrays(file: BinaryIO) -> dict[str, Array]:
 
 
 def _read_record(role: str, document: dict[str, Any], arrays: dict[str, Array]) -> Any:
+    if document[role] is None and role in ("scaling", "columns"):
+        return None
     values = dict(document[role])
     record = {record.kind: record for record in _RECORDS[role]}[values.pop("kind")]
     for field in fields(record):

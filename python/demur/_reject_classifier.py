@@ -211,22 +211,22 @@ def _train_once(
     test: Array | None,
     keep: bool,
 ) -> tuple[ClassScores | None, Any]:
-    part = data[train]
-    # The estimator sees the user's labels, which its class_weight may name.
+    part, classes = data[train], _as_targets(classes)
     if part.y.min() == part.y.max():
         estimator = DummyClassifier().fit(part.X, classes[part.y])
     else:
         estimator = clone(template)
-        estimator.fit(part.X, _as_target(classes)[part.y], **part.fit_params)
+        estimator.fit(part.X, classes[part.y], **part.fit_params)
     scores = ClassScores(estimator, kind, classes, train if data.pairwise else None)
     held = None if test is None else scores(data.features(test, np.arange(len(data.y))), 0)
     return scores if keep else None, held
 
 
-def _as_target(classes: Array) -> Array:
-    # scikit-learn refuses numbers in an object array.
-    return (
+def _as_targets(classes: Array) -> Array:
+    """The user's labels, which a class_weight may name, or numbers if scikit-learn refuses them."""
+    plain = (
         np.array(classes.tolist())
         if classes.dtype == object and not isinstance(classes[0], str)
         else classes
     )
+    return plain if plain.dtype.kind in "biufUO" else np.arange(len(classes))

@@ -32,7 +32,7 @@ class ROECOCDecoder(Decoder):
     decoding : {"fill_twice", "erasure"}
         The paper's rule, or the nearest row on the positions that did not abstain.
     confidence : {"auto", "margin", "loss"}
-        As in `LossDecoder`.
+        As in `LossDecoder`. Rows with equal votes are ordered by their hinge margin.
 
     Attributes
     ----------
@@ -101,8 +101,9 @@ class ROECOCDecoder(Decoder):
                 class_shares(held, answer, len(code)) for answer in (minus, ~(minus | plus), plus)
             ]
             codes = [_recoded(code, recoding, *shares) for recoding in recodings]
-        reading = "fill_twice" if self.decoding == "fill_twice" else "sides"
-        return [LossHead(recoded, "hamming", "uniform", True, reading, bands) for recoded in codes]
+        return [
+            LossHead(recoded, "hamming", "uniform", True, self.decoding, bands) for recoded in codes
+        ]
 
 
 def _recoded(code: Array, recoding: Any, minus: Array, abstain: Array, plus: Array) -> Array:

@@ -107,6 +107,10 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
         self._cache: dict[str, Engine] = {}
         self.__dict__.pop("n_features_in_", None)
         validate_data(self, X, y, skip_check_array=True)
+        # scikit-learn does not see the names in every kind of frame.
+        names = column_names(X)
+        if names is not None and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, dtype=object)
         X = self._accept_training(X)
         labels, weights = _labelled_rows(X, y, sample_weight, rule)
         self.classes_ = self._find_classes(labels, weights)
@@ -360,8 +364,8 @@ def _labelled_rows(X: Any, y: Any, sample_weight: Any, rule: Rule) -> tuple[Arra
     labels = as_array(y, "y")
     if labels.shape[1:] == (1,):
         column_or_1d(np.zeros(labels.shape), warn=True)
-        labels = labels[:, 0]
-    labels = as_labels(labels, "y")
+        y = labels[:, 0]
+    labels = as_labels(y, "y")
     if len(labels) != count_rows(X):
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {count_rows(X)} and {len(labels)}"

@@ -10,14 +10,21 @@ from ._input import Array
 
 
 @dataclass(frozen=True, eq=False)
+class Scaling:
+    """Each column of the input first becomes `(x - center) * factor`."""
+
+    kind: ClassVar[str] = "scaling"
+    centers: Array
+    factors: Array
+
+
+@dataclass(frozen=True, eq=False)
 class LinearColumns:
-    """Linear learners. With `centers`, a feature first becomes `(x - center) * factor`."""
+    """Linear learners."""
 
     kind: ClassVar[str] = "linear"
     coefficients: Array
     intercepts: Array
-    centers: Array | None = None
-    factors: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +41,12 @@ class KernelColumns:
     gammas: Array
     coef0s: Array
     degrees: Array
-    centers: Array | None = None
-    factors: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class LossHead:
     """Loss decoding. Outside its band a score is read "raw", "scaled", as its side ("sides"), or
-    as its side with the abstentions filled both ways ("fill_twice")."""
+    as an answer for one of ROECOC's decodings ("erasure", "fill_twice")."""
 
     kind: ClassVar[str] = "loss"
     code: Array
@@ -92,6 +97,7 @@ class Verdict:
 
 Columns: TypeAlias = LinearColumns | KernelColumns
 Head: TypeAlias = LossHead | LearnedHead | GivenHead
+Stages: TypeAlias = tuple[Scaling | None, Columns | None, Head, Verdict]
 
 
 @dataclass(frozen=True, eq=False)

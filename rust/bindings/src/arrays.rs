@@ -1,4 +1,4 @@
-//! NumPy arrays as the core's views, and the core's errors as exceptions.
+//! NumPy arrays as the core's views.
 
 use demur_core::{Code, Matrix, Order};
 use numpy::IntoPyArray;
@@ -6,6 +6,8 @@ use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+
+use crate::errors::OrRaise;
 
 pub type Array1<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -22,16 +24,6 @@ macro_rules! with_floats {
     };
 }
 pub(crate) use with_floats;
-
-pub trait OrRaise<T> {
-    fn or_raise(self) -> PyResult<T>;
-}
-
-impl<T> OrRaise<T> for demur_core::Result<T> {
-    fn or_raise(self) -> PyResult<T> {
-        self.map_err(|error| PyValueError::new_err(error.to_string()))
-    }
-}
 
 /// Views an aligned array whose rows or columns are contiguous.
 pub fn matrix<'a, T: Element + Copy>(

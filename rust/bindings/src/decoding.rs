@@ -14,7 +14,8 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyTuple;
 
-use crate::arrays::{self, OrRaise, matrix, optional, shaped, with_floats};
+use crate::arrays::{self, matrix, optional, shaped, with_floats};
+use crate::errors::{OrRaise, interruptible};
 use crate::model::run;
 use crate::ranking::{HullArrays, hull_arrays};
 
@@ -151,7 +152,7 @@ pub fn decode<'py>(
         )
             .into_pyobject(py)
     }
-    with_floats!(scores: PyArray2 => typed(&scores, decoding.decoder(&bands)?, Compute::new(n_threads)))
+    with_floats!(scores: PyArray2 => typed(&scores, decoding.decoder(&bands)?, interruptible(n_threads)))
 }
 
 #[pyfunction]
@@ -165,7 +166,7 @@ pub fn class_losses<'py>(
     with_floats!(scores: PyArray2 => {
         let mut table = out.cast::<PyArray2<_>>()?.try_readwrite()?;
         let outputs = Outputs { table: table.as_slice_mut()?, ..Outputs::default() };
-        run(out.py(), &Model::from(decoding.decoder(&bands)?), matrix(&scores)?.into(), 0, outputs, Compute::new(n_threads))
+        run(out.py(), &Model::from(decoding.decoder(&bands)?), matrix(&scores)?.into(), 0, outputs, interruptible(n_threads))
     })
 }
 
@@ -178,7 +179,7 @@ pub fn trimmed_loss_hull<'py>(
     weights: Option<PyReadonlyArray1<'py, f64>>,
     n_threads: Option<usize>,
 ) -> PyResult<HullArrays<'py>> {
-    let (py, compute) = (scores.py(), Compute::new(n_threads));
+    let (py, compute) = (scores.py(), interruptible(n_threads));
     let (labels, bands, weights) =
         (labels.as_slice()?, arrays::bands(&bands)?, optional(&weights)?);
     let hull = with_floats!(scores: PyArray2 => {

@@ -5,6 +5,7 @@
 mod allocator;
 mod arrays;
 mod decoding;
+mod errors;
 mod model;
 mod ranking;
 mod state;

@@ -1,18 +1,15 @@
-//! A prepared model, and the loop that runs one while staying open to Ctrl-C.
-
-use std::sync::Arc;
+//! A fitted model, prepared for the core.
 
 use demur_core::{Compute, Csr, Input, Outputs, Real, Table};
 use numpy::prelude::*;
 use numpy::{Element, IntoPyArray, PyArray2, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array1, OrRaise, matrix};
+use crate::arrays::{Array1, matrix};
+use crate::errors::{OrRaise, interruptible};
 use crate::state::Record;
 
-/// Estimated nanoseconds of work between checks for signals.
-const WORK_PER_CHECK: usize = 50_000_000;
-/// Shorter work keeps the GIL: getting it back from a busy thread takes milliseconds.
+/// Shorter work, in nanoseconds, keeps the GIL: getting it back from a busy thread takes far longer.
 const WORK_TO_DETACH: usize = 20_000;
 
 /// Runs `model` on a block that starts at row `first` of the caller's batch.
@@ -21,24 +18,11 @@ pub fn run<T: Real>(
     model: &demur_core::Model<T>,
     input: Input<'_, T>,
     first: usize,
-    mut outputs: Outputs<'_, T>,
+    outputs: Outputs<'_, T>,
     compute: Compute,
 ) -> PyResult<()> {
-    let rows = input.shape()[0];
-    let raise =
-        |result: demur_core::Result<()>| result.map_err(|error| error.in_block(first)).or_raise();
-    if model.work(rows) < WORK_TO_DETACH {
-        return raise(model.run(input, outputs, compute));
-    }
-    let step = (rows / model.work(rows).div_ceil(WORK_PER_CHECK) + 1).next_multiple_of(64);
-    for start in (0..rows).step_by(step) {
-        let outputs = outputs.take_rows(step, model.classes());
-        raise(
-            py.detach(|| model.run_rows(input, start..rows.min(start + step), outputs, compute)),
-        )?;
-        py.check_signals()?;
-    }
-    Ok(())
+    let work = || model.run(input, outputs, compute).map_err(|error| error.in_block(first));
+    if model.work(input.shape()[0]) < WORK_TO_DETACH { work() } else { py.detach(work) }.or_raise()
 }
 
 /// Calls `work` with a dense array, or with the values, indices, offsets and width of a CSR matrix.
@@ -74,18 +58,19 @@ pub struct Model(Typed);
 
 type Decided<'py> = (Array1<'py, i64>, Array1<'py, bool>, Array1<'py, f64>, Array1<'py, i64>);
 
-fn build<T: Real>(
-    columns: Option<&Bound<'_, PyAny>>,
-    head: &Bound<'_, PyAny>,
-    verdict: &Bound<'_, PyAny>,
-) -> PyResult<demur_core::Model<T>> {
-    let columns = columns.map(|columns| Record(columns).columns()).transpose()?;
-    demur_core::Model::new(
-        columns.map(Arc::new),
-        Record(head).decoder()?,
-        Record(verdict).verdict()?,
-    )
-    .or_raise()
+/// The optional scaling and columns, the head and the verdict.
+type Stages<'py> =
+    (Option<Bound<'py, PyAny>>, Option<Bound<'py, PyAny>>, Bound<'py, PyAny>, Bound<'py, PyAny>);
+
+fn build<T: Real>((scaling, columns, head, verdict): Stages<'_>) -> PyResult<demur_core::Model<T>> {
+    let columns = columns.map(|columns| Record(&columns).columns()).transpose()?;
+    let model =
+        demur_core::Model::new(columns, Record(&head).decoder()?, Record(&verdict).verdict()?)
+            .or_raise()?;
+    match scaling {
+        Some(scaling) => Record(&scaling).scale(model),
+        None => Ok(model),
+    }
 }
 
 fn decide<'py, T: Real + Element>(
@@ -131,17 +116,8 @@ fn tabulate<T: Real + Element>(
 #[pymethods]
 impl Model {
     #[new]
-    fn new(
-        columns: Option<&Bound<'_, PyAny>>,
-        head: &Bound<'_, PyAny>,
-        verdict: &Bound<'_, PyAny>,
-        single: bool,
-    ) -> PyResult<Self> {
-        Ok(Self(if single {
-            Typed::Single(build(columns, head, verdict)?)
-        } else {
-            Typed::Double(build(columns, head, verdict)?)
-        }))
+    fn new(stages: Stages<'_>, single: bool) -> PyResult<Self> {
+        Ok(Self(if single { Typed::Single(build(stages)?) } else { Typed::Double(build(stages)?) }))
     }
 
     /// The columns of the input and of a table.
@@ -160,8 +136,8 @@ impl Model {
         n_threads: Option<usize>,
     ) -> PyResult<Decided<'py>> {
         match &self.0 {
-            Typed::Single(model) => decide(model, rows, first, Compute::new(n_threads)),
-            Typed::Double(model) => decide(model, rows, first, Compute::new(n_threads)),
+            Typed::Single(model) => decide(model, rows, first, interruptible(n_threads)),
+            Typed::Double(model) => decide(model, rows, first, interruptible(n_threads)),
         }
     }
 
@@ -175,8 +151,8 @@ impl Model {
     ) -> PyResult<()> {
         let table = (if probabilities { Table::Probabilities } else { Table::Scores }, out);
         match &self.0 {
-            Typed::Single(model) => tabulate(model, rows, first, table, Compute::new(n_threads)),
-            Typed::Double(model) => tabulate(model, rows, first, table, Compute::new(n_threads)),
+            Typed::Single(model) => tabulate(model, rows, first, table, interruptible(n_threads)),
+            Typed::Double(model) => tabulate(model, rows, first, table, interruptible(n_threads)),
         }
     }
 }

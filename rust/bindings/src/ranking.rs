@@ -1,10 +1,11 @@
 //! Hulls, bands and curves.
 
-use demur_core::{Compute, Costs, CurveHull};
+use demur_core::{Costs, CurveHull};
 use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{self, Array1, OrRaise, matrix, optional, shaped, with_floats};
+use crate::arrays::{self, Array1, matrix, optional, shaped, with_floats};
+use crate::errors::{OrRaise, interruptible};
 
 type Floats<'py> = Array1<'py, f64>;
 type Weights<'py> = Option<PyReadonlyArray1<'py, f64>>;
@@ -28,7 +29,7 @@ pub fn roc_hull<'py>(
     n_threads: Option<usize>,
 ) -> PyResult<(Floats<'py>, Floats<'py>, Floats<'py>, f64)> {
     let (positive, weights, compute) =
-        (positive.as_slice()?, optional(&weights)?, Compute::new(n_threads));
+        (positive.as_slice()?, optional(&weights)?, interruptible(n_threads));
     let hull = with_floats!(scores: PyArray1 => {
         let scores = scores.as_slice()?;
         py.detach(|| demur_core::roc_hull(positive, scores, weights, compute)).or_raise()?
@@ -50,7 +51,7 @@ pub fn cost_bands<'py>(
     weights: Weights<'py>,
     n_threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
-    let (py, code, compute) = (scores.py(), arrays::code(&code)?, Compute::new(n_threads));
+    let (py, code, compute) = (scores.py(), arrays::code(&code)?, interruptible(n_threads));
     let (labels, weights) = (labels.as_slice()?, optional(&weights)?);
     let named = |[false_negative, false_positive, reject_positive, reject_negative]: [f64; 4]| {
         Costs { false_negative, false_positive, reject_positive, reject_negative }
@@ -72,7 +73,7 @@ pub fn rate_bands<'py>(
     weights: Weights<'py>,
     n_threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
-    let (py, code, compute) = (scores.py(), arrays::code(&code)?, Compute::new(n_threads));
+    let (py, code, compute) = (scores.py(), arrays::code(&code)?, interruptible(n_threads));
     let (labels, weights) = (labels.as_slice()?, optional(&weights)?);
     let bands = with_floats!(scores: PyArray2 => {
         let scores = matrix(&scores)?;
@@ -90,7 +91,7 @@ pub fn error_reject_curve<'py>(
     n_threads: Option<usize>,
 ) -> PyResult<(Floats<'py>, Floats<'py>, Floats<'py>, Floats<'py>)> {
     let (correct, weights, compute) =
-        (correct.as_slice()?, optional(&weights)?, Compute::new(n_threads));
+        (correct.as_slice()?, optional(&weights)?, interruptible(n_threads));
     let curve = with_floats!(confidence: PyArray1 => {
         let confidence = confidence.as_slice()?;
         py.detach(|| demur_core::error_reject_curve(correct, confidence, weights, compute)).or_raise()?
@@ -109,6 +110,6 @@ pub fn error_reject_hull<'py>(
     let slices = curves.iter().map(|[reject, error, thresholds]| {
         Ok([reject.as_slice()?, error.as_slice()?, thresholds.as_slice()?])
     });
-    let (curves, compute) = (slices.collect::<PyResult<Vec<_>>>()?, Compute::new(n_threads));
+    let (curves, compute) = (slices.collect::<PyResult<Vec<_>>>()?, interruptible(n_threads));
     Ok(hull_arrays(py, py.detach(|| demur_core::error_reject_hull(&curves, compute)).or_raise()?))
 }

@@ -1,12 +1,13 @@
 //! The records of `demur._state` as the core's stages.
 
-use demur_core::{Columns, Csr, Decoder, Kernel, Learned, LearnedDecoder, Real, Verdict};
+use demur_core::{Columns, Csr, Decoder, Kernel, Learned, LearnedDecoder, Model, Real, Verdict};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::arrays::{OrRaise, code, matrix};
+use crate::arrays::{code, matrix};
 use crate::decoding::Decoding;
+use crate::errors::OrRaise;
 
 /// One record, whose `kind` says which fields it has.
 pub struct Record<'a, 'py>(pub &'a Bound<'py, PyAny>);
@@ -26,7 +27,7 @@ impl<'py> Record<'_, 'py> {
 
     pub fn columns<T: Real>(&self) -> PyResult<Columns<T>> {
         let intercepts = self.vector("intercepts")?;
-        let columns = match self.get::<String>("kind")?.as_str() {
+        match self.get::<String>("kind")?.as_str() {
             "linear" => {
                 Columns::linear(matrix(&self.table("coefficients")?)?, intercepts.as_slice()?)
             }
@@ -44,14 +45,14 @@ impl<'py> Record<'_, 'py> {
                 };
                 Columns::kernel_machines(vectors, duals, &self.kernels()?, intercepts.as_slice()?)
             }
-        };
-        match self.get::<Option<PyReadonlyArray1<f64>>>("centers")? {
-            Some(centers) => columns
-                .or_raise()?
-                .standardized(centers.as_slice()?, self.vector("factors")?.as_slice()?)
-                .or_raise(),
-            None => columns.or_raise(),
         }
+        .or_raise()
+    }
+
+    pub fn scale<T: Real>(&self, model: Model<T>) -> PyResult<Model<T>> {
+        model
+            .scaled(self.vector("centers")?.as_slice()?, self.vector("factors")?.as_slice()?)
+            .or_raise()
     }
 
     fn integers(&self, field: &str) -> PyResult<Vec<i32>> {
@@ -92,7 +93,8 @@ impl<'py> Record<'_, 'py> {
                     "raw" => decoder,
                     "scaled" => decoder.scaled(self.vector("scales")?.as_slice()?).or_raise()?,
                     "sides" => decoder.hardened(),
-                    "fill_twice" => decoder.filled_twice(),
+                    "erasure" => decoder.of_answers(false),
+                    "fill_twice" => decoder.of_answers(true),
                     other => {
                         return Err(PyValueError::new_err(format!("unknown reading {other:?}")));
                     }

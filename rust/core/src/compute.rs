@@ -1,7 +1,10 @@
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use fearless_simd::Level;
+
+use crate::error::{Error, Result};
 
 /// Below this many nanoseconds of work a thread costs more than it saves.
 const WORK_PER_THREAD: usize = 150_000;
@@ -13,6 +16,7 @@ const WORK_PER_THREAD: usize = 150_000;
 pub struct Compute {
     pub(crate) level: Level,
     threads: Option<usize>,
+    interrupted: fn() -> bool,
 }
 
 impl Compute {
@@ -24,6 +28,7 @@ impl Compute {
             || std::env::var("OMP_NUM_THREADS").ok()?.split(',').next()?.trim().parse().ok();
         Self {
             level: Level::new(),
+            interrupted: || false,
             threads: threads.or_else(from_environment).filter(|&count| count > 0),
         }
     }
@@ -31,6 +36,32 @@ impl Compute {
     /// The same with other vector instructions.
     pub fn with_level(self, level: Level) -> Self {
         Self { level, ..self }
+    }
+
+    /// Long calls ask `interrupted` on the calling thread every so often, and fail if it says so.
+    pub fn with_interrupt(self, interrupted: fn() -> bool) -> Self {
+        Self { interrupted, ..self }
+    }
+
+    pub(crate) fn poll(self) -> Result<()> {
+        if (self.interrupted)() { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    /// [`map`] for work that can fail or be interrupted; it returns the earliest task's error.
+    pub(crate) fn try_map<Task: Send, Output: Send>(
+        self,
+        threads: usize,
+        tasks: impl Iterator<Item = Task> + Send,
+        work: impl Fn(Task) -> Result<Output> + Sync,
+    ) -> Result<Vec<Output>> {
+        let (caller, failed) = (thread::current().id(), AtomicBool::new(false));
+        let tasks = tasks.enumerate().take_while(|_| !failed.load(Relaxed));
+        let attempt = |(place, task)| {
+            let open =
+                if place > 0 && thread::current().id() == caller { self.poll() } else { Ok(()) };
+            open.and_then(|()| work(task)).inspect_err(|_| failed.store(true, Relaxed))
+        };
+        map(threads, tasks, attempt).into_iter().collect()
     }
 
     /// The threads worth starting for about this many nanoseconds of work.
@@ -46,7 +77,7 @@ impl Compute {
 
     /// What each of `tasks` side-by-side tasks may use.
     pub(crate) fn shared_by(self, tasks: usize) -> Self {
-        if tasks > 1 { Self { threads: Some(1), ..self } } else { self }
+        if tasks > 1 { Self { threads: Some(1), interrupted: || false, ..self } } else { self }
     }
 }
 

@@ -42,11 +42,14 @@ pub fn random_code(classes: usize, columns: usize, zeros: f64, seed: u64) -> Res
     let sweeps = (EFFORT / starts / sweep).clamp(1, 60);
     let mut best: Option<(u32, Vec<i8>)> = None;
     for _ in 0..starts {
+        let mut held = 0;
         let drawn = (0..draws).map(|_| Draft::draw(classes, columns, zeros, &mut rng));
         let mut draft = drawn
+            .inspect(|draft| held += draft.signs.iter().filter(|&&sign| sign != 0).count())
             .max_by_key(|draft| if draws > 1 { draft.least_distance() } else { 0 })
             .expect("draws > 0");
-        let signs = (draft.signs.iter().filter(|&&sign| sign != 0).count() + classes / 2) / classes;
+        // The mean over all draws: the best one owes its lead partly to having few zeros.
+        let signs = held.div_ceil(draws * classes);
         for round in 0..=sweeps {
             let distance = draft.least_distance();
             if best.as_ref().is_none_or(|(record, _)| distance > *record) {

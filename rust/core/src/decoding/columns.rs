@@ -33,8 +33,6 @@ pub enum Kernel {
 /// The binary learners of all columns, as one function of the features.
 #[derive(Debug, Clone)]
 pub struct Columns<T> {
-    /// What is subtracted from each feature and the factor after that, or empty.
-    standardization: Vec<[T; 2]>,
     /// The scores, or for kernel machines the dot products with the support vectors.
     product: Product<T>,
     machines: Option<Machines<T>>,
@@ -57,7 +55,6 @@ impl<T: Real> Columns<T> {
             return Err(Error::Empty { name: "coefficients" });
         }
         Ok(Self {
-            standardization: Vec::new(),
             product: Product::new("coefficients", coefficients, intercepts)?,
             machines: None,
         })
@@ -137,18 +134,6 @@ impl<T: Real> Columns<T> {
         })
     }
 
-    /// Each feature becomes `(x - center) * factor` first.
-    pub fn standardized(self, centers: &[f64], factors: &[f64]) -> Result<Self> {
-        expect_size("centers", "features", centers.len(), self.features())?;
-        expect_size("factors", "features", factors.len(), self.features())?;
-        let standardization = centers
-            .iter()
-            .zip(factors)
-            .map(|(&center, &factor)| [center, factor].map(T::of))
-            .collect();
-        Ok(Self { standardization, ..self })
-    }
-
     /// The number of features.
     pub fn features(&self) -> usize {
         self.product.inputs
@@ -176,28 +161,9 @@ impl<T: Real> Columns<T> {
                 .map_or(0, |machines| 2 * machines.sums.work() + 20 * machines.sums.slots())
     }
 
-    /// Whether a feature that is zero adds nothing, so that sparse rows can stay sparse.
-    pub(super) fn skips_zeros(&self) -> bool {
-        self.machines.is_none()
-            && self.standardization.iter().all(|&[center, _]| center == T::default())
-    }
-
-    /// The scores of one sparse row, if [`skips_zeros`](Self::skips_zeros).
-    #[inline(always)]
-    pub(super) fn score_sparse<S: Simd>(
-        &self,
-        simd: S,
-        entries: impl Iterator<Item = (usize, T)> + Clone,
-        scores: &mut [T],
-    ) {
-        let factor = |feature: usize| {
-            self.standardization.get(feature).map_or(T::of(1.0), |&[_, factor]| factor)
-        };
-        self.product.apply_sparse(
-            simd,
-            entries.map(|(feature, value)| (feature, value * factor(feature))),
-            scores,
-        );
+    /// The map from features to scores, if it is linear.
+    pub(super) fn as_linear(&self) -> Option<&Product<T>> {
+        self.machines.is_none().then_some(&self.product)
     }
 
     #[simd]
@@ -208,9 +174,6 @@ impl<T: Real> Columns<T> {
         scratch: &mut [Lanes<T, S>],
         scores: &mut [Lanes<T, S>],
     ) {
-        for (feature, &[center, factor]) in features.iter_mut().zip(&self.standardization) {
-            *feature = (*feature - center) * factor;
-        }
         let Some(machines) = &self.machines else {
             return self.product.apply(simd, features, scores);
         };

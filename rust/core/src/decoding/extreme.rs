@@ -57,8 +57,8 @@ pub(super) fn mend<S: Simd, T: Real>(
             class_losses.evaluate_logarithms(simd, scores, table, ranks);
         } else {
             // For huge scores each other loss is a power of the score, so it scales with it.
-            shrunk.iter_mut().zip(&*scores).for_each(|(shrunk, &score)| *shrunk = score * shrink);
-            class_losses.evaluate(simd, shrunk, table, ranks);
+            shrunk.iter_mut().zip(scores).for_each(|(shrunk, &score)| *shrunk = score * shrink);
+            class_losses.evaluate(simd, loss, shrunk, table, ranks);
         }
         for (value, &rank) in losses.iter_mut().zip(&*ranks) {
             let restored = if loss == Loss::Exponential {
@@ -130,8 +130,9 @@ fn beats<T: Real>(
     let mut terms = Vec::with_capacity(code.columns() + 1);
     let mut add = |factor: f64, z: f64| {
         if factor != 0.0 {
-            let (sign, logarithm) = logarithm_of_loss(losses.loss, z);
-            terms.extend((logarithm > f64::NEG_INFINITY).then_some((factor * sign, logarithm)));
+            split_loss(losses.loss, z, |part, logarithm| {
+                terms.extend((logarithm > f64::NEG_INFINITY).then_some((factor * part, logarithm)));
+            });
         }
     };
     add(rival_zeros / rival_divisor - best_zeros / best_divisor, 0.0);
@@ -148,31 +149,47 @@ fn beats<T: Real>(
             add(-their_share, f64::from(theirs) * score(column));
         }
     }
-    let top = terms.iter().map(|&(_, logarithm)| logarithm).fold(f64::MIN, f64::max);
-    let scaled = terms
-        .iter()
-        .filter(|term| term.1 - top > -50.0)
-        .map(|&(factor, logarithm)| factor * (logarithm - top).exp());
-    let (difference, magnitude) =
-        scaled.fold((0.0, 0.0), |(sum, magnitude), term| (sum + term, magnitude + term.abs()));
-    // Logarithms of up to 1,400 carry this much rounding; within it the classes are tied.
-    difference < -1e-12 * magnitude
+    terms.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
+    // Terms of one magnitude may cancel outright, and must then leave the smaller ones their say.
+    let net = terms.chunk_by(|a, b| a.1 == b.1).filter_map(|equals| {
+        significant(equals.iter().map(|term| term.0)).map(|factor| (factor, equals[0].1))
+    });
+    let mut net = net.peekable();
+    let top = net.peek().map_or(0.0, |term| term.1);
+    let scaled = net
+        .take_while(|term| term.1 - top > -50.0)
+        .map(|(factor, logarithm)| factor * (logarithm - top).exp());
+    significant(scaled).is_some_and(|difference| difference < 0.0)
 }
 
-/// The sign of a loss and the logarithm of its magnitude.
-fn logarithm_of_loss(loss: Loss, z: f64) -> (f64, f64) {
+/// The sum, unless it is within the rounding that logarithms of up to 1,400 carry.
+fn significant(terms: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, magnitude) =
+        terms.fold((0.0, 0.0), |(sum, magnitude), term| (sum + term, magnitude + term.abs()));
+    (sum.abs() > 1e-12 * magnitude).then_some(sum)
+}
+
+/// Passes on the terms of a loss, each as a factor and the logarithm of a magnitude.
+fn split_loss(loss: Loss, z: f64, mut term: impl FnMut(f64, f64)) {
     let softplus = |slope: f64| match slope * z {
         margin if margin > 40.0 => -margin.min(f64::MAX),
         margin if margin < -40.0 => (-z).ln() + slope.ln(),
         margin => (-margin).exp().ln_1p().ln(),
     };
     match loss {
-        Loss::Hinge => (1.0, (1.0 - z).max(0.0).ln()),
-        Loss::Hamming => (1.0, (1.0 + f64::from(z < 0.0) - f64::from(z > 0.0)).ln()),
-        Loss::Linear => ((1.0 - z).signum(), (1.0 - z).abs().ln()),
-        Loss::Quadratic => (1.0, 2.0 * (1.0 - z).abs().ln()),
-        Loss::Exponential => (1.0, -z),
-        Loss::Logistic => (1.0 / LN_2, softplus(1.0)),
-        Loss::Deviance => (1.0 / LN_2, softplus(2.0)),
+        Loss::Hinge if z >= 1.0 => {}
+        Loss::Hinge | Loss::Linear => {
+            term(1.0, 0.0);
+            term(-z.signum(), z.abs().ln());
+        }
+        Loss::Quadratic => {
+            term(1.0, 0.0);
+            term(-2.0 * z.signum(), z.abs().ln());
+            term(1.0, 2.0 * z.abs().ln());
+        }
+        Loss::Hamming => term(1.0 + f64::from(z < 0.0) - f64::from(z > 0.0), 0.0),
+        Loss::Exponential => term(1.0, -z),
+        Loss::Logistic => term(1.0 / LN_2, softplus(1.0)),
+        Loss::Deviance => term(1.0 / LN_2, softplus(2.0)),
     }
 }

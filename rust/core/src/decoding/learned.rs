@@ -160,7 +160,7 @@ impl<T: Real> LearnedDecoder<T> {
                     -weight
                 }
                 (0, Base::Hinge(hinge)) => {
-                    hinge.evaluate(simd, scores, scratch, term);
+                    hinge.evaluate(simd, Loss::Hinge, scores, scratch, term);
                     weight
                 }
                 (1, _) => {

@@ -225,11 +225,12 @@ impl<T: Real> ClassLosses<T> {
     pub(super) fn evaluate<S: Simd>(
         &self,
         simd: S,
+        loss: Loss,
         scores: &[Lanes<T, S>],
         table: &mut [Lanes<T, S>],
         losses: &mut [Lanes<T, S>],
     ) {
-        self.loss.of_both_sides::<S, T>(simd, scores, self.sums.inputs(table));
+        loss.of_both_sides::<S, T>(simd, scores, self.sums.inputs(table));
         self.sums.evaluate::<S, Plain>(simd, table, losses);
         for (loss, &[of_zeros, divisor]) in losses.iter_mut().zip(&self.finish_rounded) {
             // A true division keeps equal fractions tied, which a reciprocal would not.

@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 
 use super::extreme::{ORDINARY, Tile, mend};
 use super::lanes::{Lanes, constant, sign};
-use super::loss::ClassLosses;
+use super::loss::{ClassLosses, Loss};
 use super::podium::{Podium, best_two, is_class};
 use crate::error::{Error, Result, expect_all, expect_size};
 use crate::ranking::Band;
@@ -28,7 +28,7 @@ enum Reading<T> {
     AsItIs,
     Scaled(Vec<T>),
     Side,
-    SideFilledTwice,
+    Answer { fill_twice: bool },
 }
 
 impl<T: Real> LossDecoder<T> {
@@ -63,14 +63,16 @@ impl<T: Real> LossDecoder<T> {
         Self { reading: Reading::Side, ..self }
     }
 
-    /// As [`hardened`](Self::hardened), but decodes with the abstentions filled as -1 and again as
-    /// +1, and keeps the nearer of the two winners. Meant for the Hamming loss, uniformly weighted.
-    pub fn filled_twice(self) -> Self {
-        Self { reading: Reading::SideFilledTwice, ..self }
+    /// ROECOC's decoding of [`hardened`](Self::hardened) scores, meant for a uniform Hamming loss.
+    ///
+    /// With `fill_twice`, abstentions are filled as -1 and again as +1, and the nearer of the two
+    /// winners is kept. Rows of equal confidence are ordered by their hinge margin.
+    pub fn of_answers(self, fill_twice: bool) -> Self {
+        Self { reading: Reading::Answer { fill_twice }, ..self }
     }
 
     pub(super) fn scratch(&self) -> usize {
-        self.losses.sums.slots() + self.losses.code().classes() + self.losses.code().columns()
+        self.losses.sums.slots() + 2 * self.losses.code().classes() + self.losses.code().columns()
     }
 
     #[simd]
@@ -85,7 +87,11 @@ impl<T: Real> LossDecoder<T> {
     ) -> Podium<S, T> {
         let (table, spare) = scratch.split_at_mut(self.losses.sums.slots());
         let (zero, one) = (constant::<S, T>(simd, 0.0), constant::<S, T>(simd, 1.0));
-        let hard = matches!(self.reading, Reading::Side | Reading::SideFilledTwice);
+        let (hinges, spare) = spare.split_at_mut(losses.len());
+        if matches!(self.reading, Reading::Answer { .. }) {
+            self.losses.evaluate(simd, Loss::Hinge, scores, table, hinges);
+        }
+        let hard = matches!(self.reading, Reading::Side | Reading::Answer { .. });
         if hard && self.bands.is_empty() {
             scores.iter_mut().for_each(|score| *score = sign::<S, T>(simd, *score));
         }
@@ -97,31 +103,46 @@ impl<T: Real> LossDecoder<T> {
                 (below | above).select(*score, zero)
             };
         }
-        match &self.reading {
-            Reading::SideFilledTwice => return self.fill_twice(simd, scores, table, spare, losses),
-            Reading::Scaled(scales) => scores
-                .iter_mut()
-                .zip(scales)
-                .for_each(|(score, &scale)| *score = (*score / scale).min(one).max(-one)),
-            _ => {}
+        if let Reading::Scaled(scales) = &self.reading {
+            for (score, &scale) in scores.iter_mut().zip(scales) {
+                *score = (*score / scale).min(one).max(-one);
+            }
         }
-        self.losses.evaluate(simd, scores, table, losses);
+        self.losses.evaluate(simd, self.losses.loss, scores, table, losses);
+        if matches!(self.reading, Reading::Answer { fill_twice: true }) {
+            self.fill_twice(simd, scores, table, spare, losses);
+        }
         let mut podium = best_two::<S, T>(simd, losses);
-        if matches!(self.reading, Reading::AsItIs) && peak.simd_ge(T::of(ORDINARY)).any_true() {
-            mend(
-                simd,
-                &self.losses,
-                Tile { scores, peak, table, losses, spare },
-                &mut podium,
-                every_class,
-            );
+        match self.reading {
+            Reading::AsItIs if peak.simd_ge(T::of(ORDINARY)).any_true() => {
+                mend(
+                    simd,
+                    &self.losses,
+                    Tile { scores, peak, table, losses, spare },
+                    &mut podium,
+                    every_class,
+                );
+            }
+            Reading::Answer { .. } => self.order_ties(simd, hinges, &mut podium),
+            _ => {}
         }
         podium
     }
 
-    /// Each class gets its loss with abstentions counting 1, which is the mean of the two fillings.
-    ///
-    /// A class that did not win is reported at least half a unit behind the one that did.
+    /// Moves the confidence by less than half a step, so that a rule can reject part of
+    /// the many rows that a count of votes leaves tied.
+    #[inline(always)]
+    fn order_ties<S: Simd>(&self, simd: S, hinges: &[Lanes<T, S>], podium: &mut Podium<S, T>) {
+        let (mut own, mut rival) = (hinges[0], constant::<S, T>(simd, f64::INFINITY));
+        for (class, &hinge) in hinges.iter().enumerate() {
+            let won = is_class::<S, T>(simd, podium.label, class);
+            (own, rival) = (won.select(hinge, own), won.select(rival, rival.min(hinge)));
+        }
+        let lead = rival.min(T::of(1e6)) - own.min(T::of(1e6));
+        podium.nudge = lead / (lead.abs() + T::of(1.0)) * T::of(0.2 / self.losses.finish[0][1]);
+    }
+
+    /// Puts every class but the winner at least half a unit of loss behind it.
     #[simd]
     fn fill_twice<S: Simd>(
         &self,
@@ -130,17 +151,16 @@ impl<T: Real> LossDecoder<T> {
         table: &mut [Lanes<T, S>],
         spare: &mut [Lanes<T, S>],
         losses: &mut [Lanes<T, S>],
-    ) -> Podium<S, T> {
+    ) {
         let (of_filled, filled) = spare.split_at_mut(losses.len());
         let mut finalists = [constant::<S, T>(simd, 0.0); 2];
         for (finalist, filling) in finalists.iter_mut().zip([-1.0, 1.0]) {
             for (filled, &side) in filled.iter_mut().zip(sides) {
                 *filled = side.simd_eq(T::default()).select(constant::<S, T>(simd, filling), side);
             }
-            self.losses.evaluate(simd, filled, table, of_filled);
+            self.losses.evaluate(simd, self.losses.loss, filled, table, of_filled);
             *finalist = best_two::<S, T>(simd, of_filled).label;
         }
-        self.losses.evaluate(simd, sides, table, losses);
         for (class, (entry, &loss)) in of_filled.iter_mut().zip(&*losses).enumerate() {
             let finalist = is_class::<S, T>(simd, finalists[0], class)
                 | is_class::<S, T>(simd, finalists[1], class);
@@ -152,6 +172,5 @@ impl<T: Real> LossDecoder<T> {
             let behind = loss.max(winner.loss + T::of(0.5 / divisor));
             *loss = is_class::<S, T>(simd, winner.label, class).select(*loss, behind);
         }
-        best_two::<S, T>(simd, losses)
     }
 }

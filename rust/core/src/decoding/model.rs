@@ -1,7 +1,6 @@
 //! The loop that takes tiles of rows through the stages.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
@@ -11,12 +10,16 @@ use super::lanes::{Lanes, constant, peak, zeros};
 use super::learned::LearnedDecoder;
 use super::loss_decoder::LossDecoder;
 use super::podium::best_two;
+use super::product::Product;
 use super::tile::{MAX_LANES, load, store};
 use super::verdict::{Confidence, Outputs, Verdict};
-use crate::compute::{Compute, map, take_front};
+use crate::compute::{Compute, take_front};
 use crate::error::{Error, Result, expect_size};
 use crate::matrix::{Csr, Matrix, Order};
 use crate::real::Real;
+
+/// Nanoseconds of work between chances to be interrupted.
+const WORK_PER_PART: usize = 20_000_000;
 
 /// What turns a row's column scores into a loss for each class.
 #[derive(Debug, Clone)]
@@ -89,7 +92,9 @@ impl<T: Real> Input<'_, T> {
 /// The stages from input to decision. One model may serve many threads at once.
 #[derive(Debug, Clone)]
 pub struct Model<T> {
-    columns: Option<Arc<Columns<T>>>,
+    /// What is subtracted from each input column and the factor after that, or empty.
+    scaling: Vec<[T; 2]>,
+    columns: Option<Columns<T>>,
     decoder: Decoder<T>,
     verdict: Verdict<T>,
     /// The input's name in error messages.
@@ -101,14 +106,20 @@ impl<T: Real> From<LossDecoder<T>> for Model<T> {
     fn from(decoder: LossDecoder<T>) -> Self {
         let verdict =
             Verdict::new(Confidence::Loss, 1.0, f64::NEG_INFINITY).expect("the settings are valid");
-        Self { columns: None, decoder: Decoder::Loss(decoder), verdict, name: "scores" }
+        Self {
+            scaling: Vec::new(),
+            columns: None,
+            decoder: Decoder::Loss(decoder),
+            verdict,
+            name: "scores",
+        }
     }
 }
 
 impl<T: Real> Model<T> {
     /// Joins the stages. Without `columns`, the input is the column scores.
     pub fn new(
-        columns: Option<Arc<Columns<T>>>,
+        columns: Option<Columns<T>>,
         decoder: Decoder<T>,
         verdict: Verdict<T>,
     ) -> Result<Self> {
@@ -120,7 +131,19 @@ impl<T: Real> Model<T> {
             expect_size("the learners", "columns", columns.count(), needs.columns)?;
         }
         verdict.check(needs.classes)?;
-        Ok(Self { columns, decoder, verdict, name: "X" })
+        Ok(Self { scaling: Vec::new(), columns, decoder, verdict, name: "X" })
+    }
+
+    /// Each column of the input becomes `(x - center) * factor` first.
+    pub fn scaled(self, centers: &[f64], factors: &[f64]) -> Result<Self> {
+        expect_size("centers", "entries", centers.len(), self.inputs())?;
+        expect_size("factors", "entries", factors.len(), self.inputs())?;
+        let scaling = centers
+            .iter()
+            .zip(factors)
+            .map(|(&center, &factor)| [center, factor].map(T::of))
+            .collect();
+        Ok(Self { scaling, ..self })
     }
 
     /// The columns that the input must have.
@@ -148,34 +171,22 @@ impl<T: Real> Model<T> {
     pub fn run(
         &self,
         input: Input<'_, T>,
-        outputs: Outputs<'_, T>,
-        compute: Compute,
-    ) -> Result<()> {
-        self.run_rows(input, 0..input.shape()[0], outputs, compute)
-    }
-
-    /// Decides some rows of `input`; `outputs` has places for those alone.
-    pub fn run_rows(
-        &self,
-        input: Input<'_, T>,
-        rows: Range<usize>,
         mut outputs: Outputs<'_, T>,
         compute: Compute,
     ) -> Result<()> {
-        let [available, columns] = input.shape();
+        let ([rows, columns], width) = (input.shape(), self.classes());
         expect_size(self.name, "columns", columns, self.inputs())?;
-        expect_size(self.name, "rows", available.min(rows.end), rows.end)?;
-        let width = self.classes();
-        outputs.check(rows.len(), width)?;
-        let threads = compute.threads_for(self.work(rows.len()));
+        outputs.check(rows, width)?;
+        let work = self.work(rows);
+        let threads = compute.threads_for(work);
         // Several parts a thread even out a core that is slower or busy.
-        let size = rows.len().div_ceil(4 * threads - 3).next_multiple_of(MAX_LANES).max(1);
-        let parts = rows
-            .clone()
+        let parts = (8 * threads - 7).max(work / WORK_PER_PART);
+        let size = rows.div_ceil(parts).next_multiple_of(MAX_LANES).max(1);
+        let parts = (0..rows)
             .step_by(size)
-            .map(|start| (start..rows.end.min(start + size), outputs.take_rows(size, width)));
+            .map(|start| (start..rows.min(start + size), outputs.take_rows(size, width)));
         let run = |(rows, outputs)| dispatch!(compute.level, simd => self.run_part(simd, &input, rows, outputs));
-        map(threads, parts, run).into_iter().collect()
+        compute.try_map(threads, parts, run).map(drop)
     }
 
     #[simd]
@@ -189,10 +200,15 @@ impl<T: Real> Model<T> {
         let lanes = Lanes::<T, S>::LEN;
         let needs = self.decoder.needs();
         let every_class = self.verdict.needs_every_class(&outputs);
-        // Sparse rows that can stay sparse are scored as they are loaded.
-        let (loaded_by, columns) = match (input, self.columns.as_deref()) {
-            (Input::Sparse(_), Some(columns)) if columns.skips_zeros() => (Some(columns), None),
-            (_, columns) => (None, columns),
+        // Where a zero adds nothing, sparse rows are scored as they are loaded.
+        let uncentered = || self.scaling.iter().all(|&[center, _]| center == T::default());
+        let sparse = matches!(input, Input::Sparse(_));
+        let loaded_by =
+            self.columns.as_ref().and_then(Columns::as_linear).filter(|_| sparse && uncentered());
+        let (scaling, columns) = if loaded_by.is_some() {
+            (&[][..], None)
+        } else {
+            (&self.scaling[..], self.columns.as_ref())
         };
         let width = if columns.is_some() { self.inputs() } else { needs.columns };
         let pitch = width.next_multiple_of(lanes);
@@ -203,14 +219,8 @@ impl<T: Real> Model<T> {
             }
             _ => 1,
         };
-        let mut sparse_rows = vec![
-            T::default();
-            if matches!(input, Input::Sparse(_)) {
-                lanes * width.next_multiple_of(MAX_LANES)
-            } else {
-                0
-            }
-        ];
+        let mut sparse_rows =
+            vec![T::default(); if sparse { lanes * width.next_multiple_of(MAX_LANES) } else { 0 }];
         let (room, of_columns) =
             columns.map_or((0, 0), |columns| (columns.room(), columns.scratch()));
         let shared = of_columns.max(needs.scratch).max(self.verdict.scratch(needs.classes));
@@ -224,13 +234,23 @@ impl<T: Real> Model<T> {
             match input {
                 Input::Dense(matrix) => load(simd, matrix, start..end, block, pitch),
                 Input::Sparse(matrix) => {
-                    let dense = expand(simd, matrix, start..end, loaded_by, &mut sparse_rows)?;
+                    let dense = expand(
+                        simd,
+                        matrix,
+                        start..end,
+                        loaded_by,
+                        &self.scaling,
+                        &mut sparse_rows,
+                    )?;
                     load(simd, &dense, 0..end - start, block, pitch);
                 }
             }
             for (first, tile) in (start..end).step_by(lanes).zip(block.chunks_exact_mut(pitch)) {
                 let count = lanes.min(end - first);
                 let mut scores = &mut tile[..width];
+                for (value, &[center, factor]) in scores.iter_mut().zip(scaling) {
+                    *value = (*value - center) * factor;
+                }
                 let mut largest = self.check(simd, scores, input, first, count)?;
                 if let Some(columns) = columns {
                     columns.score(simd, scores, scratch, computed);
@@ -303,20 +323,26 @@ impl<T: Real> Model<T> {
     }
 }
 
-/// Writes sparse rows out in full, or their scores if `columns` is given.
+/// Writes sparse rows out in full, or their scores if `linear` is given.
 #[simd]
 fn expand<'b, S: Simd, T: Real>(
     simd: S,
     matrix: &Csr<'_, T>,
     rows: Range<usize>,
-    columns: Option<&Columns<T>>,
+    linear: Option<&Product<T>>,
+    scaling: &[[T; 2]],
     buffer: &'b mut [T],
 ) -> Result<Matrix<'b, T>> {
-    let width = columns.map_or(matrix.columns, Columns::count);
+    let width = linear.map_or(matrix.columns, |linear| linear.outputs);
+    let factor = |column: usize| scaling.get(column).map_or(T::of(1.0), |&[_, factor]| factor);
     let stride = width.next_multiple_of(MAX_LANES);
     for (row, dense) in rows.clone().zip(buffer.chunks_exact_mut(stride)) {
-        match columns {
-            Some(columns) => columns.score_sparse(simd, matrix.row(row)?, dense),
+        match linear {
+            Some(linear) => linear.apply_sparse(
+                simd,
+                matrix.row(row)?.map(|(column, value)| (column, value * factor(column))),
+                dense,
+            ),
             None => {
                 dense.fill(T::default());
                 matrix.row(row)?.for_each(|(column, value)| dense[column] += value);

@@ -14,6 +14,8 @@ pub(super) struct Podium<S: Simd, T: Real> {
     /// The runner-up's loss.
     pub second: Lanes<T, S>,
     pub margin: Lanes<T, S>,
+    /// Added to a confidence that comes from the loss or the margin.
+    pub nudge: Lanes<T, S>,
 }
 
 /// The lanes whose `label` is `class`.
@@ -42,5 +44,12 @@ pub(super) fn best_two<S: Simd, T: Real>(simd: S, losses: &[Lanes<T, S>]) -> Pod
         second = second.min(loser);
         loss = loss.min(value);
     }
-    Podium { label, runner_up, loss, second, margin: (second - loss).min(T::MAX) }
+    Podium {
+        label,
+        runner_up,
+        loss,
+        second,
+        margin: (second - loss).min(T::MAX),
+        nudge: splat(simd, T::default()),
+    }
 }

@@ -77,7 +77,7 @@ pub struct Outputs<'a, T> {
 
 impl<'a, T> Outputs<'a, T> {
     /// Cuts off the places of the first `rows` rows; the table has `width` entries a row.
-    pub fn take_rows(&mut self, rows: usize, width: usize) -> Self {
+    pub(super) fn take_rows(&mut self, rows: usize, width: usize) -> Self {
         Self {
             label: take_front(&mut self.label, rows),
             runner_up: take_front(&mut self.runner_up, rows),
@@ -211,8 +211,8 @@ impl<T: Real> Verdict<T> {
         let winner = podium.label;
         let mut measure = match self.confidence {
             _ if by_odds => odds,
-            Confidence::Margin => podium.margin,
-            _ => constant::<S, T>(simd, 0.0) - podium.loss,
+            Confidence::Margin => podium.nudge + podium.margin,
+            _ => podium.nudge - podium.loss,
         };
         if let Some(costs) = &self.costs {
             costs.apply(simd, probabilities, expected);

@@ -1,6 +1,7 @@
 //! Each column of a score matrix as a two-sided sample of the classes that it was trained on.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use fearless_simd::dispatch;
 
@@ -35,34 +36,35 @@ pub(super) fn map_columns<T: Real, Output: Send>(
     let width =
         if scores.order == Order::RowMajor { (BATCH_ROWS / rows.max(1)).clamp(1, 16) } else { 1 };
     let width = width.min(columns.div_ceil(threads));
-    let share = columns.div_ceil(threads);
-    let shares = map(threads, (0..columns).step_by(share), |first| {
-        let end = columns.min(first + share);
-        let mut copies: Vec<_> = (0..width).map(|_| Column::new(masses.is_some())).collect();
-        let mut outputs = Vec::new();
-        for start in (first..end).step_by(width) {
-            let batch = start..end.min(start + width);
+    // Fresh memory costs as much as filling it, so finished batches hand theirs on.
+    let spare = Mutex::new(Vec::new());
+    let batches = compute.try_map(threads, (0..columns).step_by(width), |start| {
+        let batch = start..columns.min(start + width);
+        let handed_on = spare.lock().expect("no task panics").pop();
+        let mut copies: Vec<_> = handed_on
+            .unwrap_or_else(|| (0..width).map(|_| Column::new(masses.is_some())).collect());
+        for (column, copy) in batch.clone().zip(&mut copies) {
+            copy.reset(code.words().map(|word| word[column]), &class_rows);
+        }
+        for block in (0..rows).step_by(BLOCK) {
             for (column, copy) in batch.clone().zip(&mut copies) {
-                copy.reset(code.words().map(|word| word[column]), &class_rows);
-            }
-            for block in (0..rows).step_by(BLOCK) {
-                for (column, copy) in batch.clone().zip(&mut copies) {
-                    copy.extend(
-                        labels,
-                        scores,
-                        masses.as_deref(),
-                        column,
-                        block..rows.min(block + BLOCK),
-                    );
-                }
-            }
-            for (column, copy) in batch.zip(&copies) {
-                outputs.push(search(column, copy.sample()?, compute.shared_by(threads))?);
+                copy.extend(
+                    labels,
+                    scores,
+                    masses.as_deref(),
+                    column,
+                    block..rows.min(block + BLOCK),
+                );
             }
         }
-        Ok(outputs)
-    });
-    Ok(shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        let found = batch
+            .zip(&copies)
+            .map(|(column, copy)| search(column, copy.sample()?, compute.shared_by(threads)))
+            .collect::<Result<Vec<_>>>();
+        spare.lock().expect("no task panics").push(copies);
+        found
+    })?;
+    Ok(batches.into_iter().flatten().collect())
 }
 
 /// Checks every score, also those of classes that their column never saw.

@@ -168,6 +168,7 @@ pub fn trimmed_loss_hull<T: Real>(
         (vec![0; rows], vec![T::default(); rows], vec![false; rows]);
     let mut hulls = Vec::new();
     for bands in bands.chunks(code.columns()) {
+        compute.poll()?;
         let model = Model::from(LossDecoder::new(Arc::clone(losses)).with_bands(bands)?);
         model.run(
             scores.into(),

@@ -1,0 +1,142 @@
+use demur_core::{
+    Columns, Compute, Confidence, Csr, Decoder, Input, Kernel, Matrix, Model, Outputs, Real, Table,
+    Verdict,
+};
+use fastrand::Rng;
+use proptest::prelude::*;
+
+use crate::decoding::ranked;
+use crate::inputs::{assert_close, config, levels, narrowed, uniform};
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn compressed<T: Real>(dense: &[T], columns: usize) -> (Vec<T>, Vec<i32>, Vec<i32>) {
+    let (mut values, mut indices, mut offsets) = (vec![], vec![], vec![0]);
+    for row in dense.chunks(columns) {
+        for (index, &value) in row.iter().enumerate().filter(|(_, value)| **value != T::default()) {
+            values.push(value);
+            indices.push(index as i32);
+        }
+        offsets.push(values.len() as i32);
+    }
+    (values, indices, offsets)
+}
+
+fn half_zero(rng: &mut Rng, len: usize) -> Vec<f64> {
+    uniform(rng, len).into_iter().map(|value| if rng.bool() { value } else { 0.0 }).collect()
+}
+
+pub fn table<T: Real>(
+    model: &Model<T>,
+    input: Input<'_, T>,
+    table_kind: Table,
+    compute: Compute,
+) -> Vec<T> {
+    let mut table = vec![T::default(); input.shape()[0] * model.classes()];
+    model
+        .run(input, Outputs { table: &mut table, table_kind, ..Outputs::default() }, compute)
+        .unwrap();
+    table
+}
+
+/// Checks dense rows against `expected`, and sparse rows against dense ones to the last bit.
+fn check_scores<T: Real>(
+    columns: Columns<T>,
+    scaling: [&[f64]; 2],
+    features: &[f64],
+    expected: &[f64],
+) {
+    let (width, count) = (columns.features(), columns.count());
+    let verdict = Verdict::new(Confidence::Loss, 1.0, 0.0).unwrap();
+    let model = Model::new(Some(columns), Decoder::None(count), verdict).unwrap();
+    let model = model.scaled(scaling[0], scaling[1]).unwrap();
+    let dense = narrowed::<T>(features);
+    let (values, indices, offsets) = compressed(&dense, width);
+    for compute in levels() {
+        let found =
+            table(&model, Matrix::row_major(&dense, width).unwrap().into(), Table::Losses, compute);
+        assert_close(&found, expected, 1000.0 * T::EPSILON);
+        let sparse = Input::Sparse(Csr {
+            values: &values,
+            indices: &indices,
+            offsets: &offsets,
+            columns: width,
+        });
+        assert_eq!(table(&model, sparse, Table::Losses, compute), found);
+    }
+}
+
+proptest! {
+    #![proptest_config(config(100))]
+
+    #[test]
+    fn linear_scores_are_dot_products(seed: u64, rows in 0..40usize, width in 1..40usize, count in 1..50usize, centered: bool) {
+        let mut rng = Rng::with_seed(seed);
+        let (weights, intercepts, factors) = (uniform(&mut rng, count * width), uniform(&mut rng, count), uniform(&mut rng, width));
+        let (features, centers) = (half_zero(&mut rng, rows * width), if centered { uniform(&mut rng, width) } else { vec![0.0; width] });
+        let mut expected = vec![];
+        for row in features.chunks(width) {
+            let scaled: Vec<f64> = (0..width).map(|j| (row[j] - centers[j]) * factors[j]).collect();
+            expected.extend(weights.chunks(width).zip(&intercepts).map(|(weights, intercept)| dot(weights, &scaled) + intercept));
+        }
+        let weights = Matrix::row_major(&weights, width).unwrap();
+        check_scores(Columns::<f32>::linear(weights, &intercepts).unwrap(), [&centers, &factors], &features, &expected);
+        check_scores(Columns::<f64>::linear(weights, &intercepts).unwrap(), [&centers, &factors], &features, &expected);
+    }
+
+    #[test]
+    fn kernel_scores_are_sums_over_support_vectors(seed: u64, width in 1..8usize, vectors in 1..40usize, count in 1..10usize, radial: bool) {
+        let mut rng = Rng::with_seed(seed);
+        let (support, duals, intercepts) = (uniform(&mut rng, vectors * width), half_zero(&mut rng, count * vectors), uniform(&mut rng, count));
+        let kernel = |_| {
+            let gamma = [0.1, 0.5][rng.usize(..2)];
+            if radial { Kernel::Rbf { gamma } } else { Kernel::Polynomial { gamma, coef0: 0.5, degree: rng.u32(..5) } }
+        };
+        let kernels: Vec<Kernel> = (0..count).map(kernel).collect();
+        let features = half_zero(&mut rng, 21 * width);
+        let mut expected = vec![];
+        for x in features.chunks(width) {
+            for (column, duals) in duals.chunks(vectors).enumerate() {
+                let values: Vec<f64> = support.chunks(width).map(|s| match kernels[column] {
+                    Kernel::Rbf { gamma } => (-gamma * (dot(x, x) - 2.0 * dot(x, s) + dot(s, s))).exp(),
+                    Kernel::Polynomial { gamma, coef0, degree } => (gamma * dot(x, s) + coef0).powi(degree as i32),
+                }).collect();
+                expected.push(dot(duals, &values) + intercepts[column]);
+            }
+        }
+        let (values, indices, offsets) = compressed(&duals, vectors);
+        let duals = Csr { values: &values, indices: &indices, offsets: &offsets, columns: vectors };
+        let columns = Columns::<f64>::kernel_machines(Matrix::row_major(&support, width).unwrap(), duals, &kernels, &intercepts);
+        check_scores(columns.unwrap(), [&vec![0.0; width], &vec![1.0; width]], &features, &expected);
+    }
+
+    #[test]
+    fn verdicts_follow_the_softmax_and_the_costs(seed: u64, classes in 2..30usize, costed: bool) {
+        let mut rng = Rng::with_seed(seed);
+        let (logits, costs) = (uniform(&mut rng, 19 * classes), uniform(&mut rng, (classes + 1) * classes));
+        let verdict = Verdict::new(Confidence::Probability, 0.1, 0.3).unwrap();
+        let verdict = if costed { verdict.with_costs(Matrix::row_major(&costs, classes).unwrap()).unwrap() } else { verdict };
+        let model = Model::new(None, Decoder::Logits(classes), verdict).unwrap();
+        let input = Matrix::row_major(&logits, classes).unwrap().into();
+        for compute in levels() {
+            let (mut label, mut confidence, mut rejected) = ([0; 19], [0.0; 19], [false; 19]);
+            let outputs = Outputs { label: &mut label, confidence: &mut confidence, rejected: &mut rejected, ..Outputs::default() };
+            model.run(input, outputs, compute).unwrap();
+            let found = table(&model, input, Table::Probabilities, compute);
+            for (row, logits) in logits.chunks(classes).enumerate() {
+                let total: f64 = logits.iter().map(|logit| (logit / 0.1).exp()).sum();
+                let probabilities: Vec<f64> = logits.iter().map(|logit| (logit / 0.1).exp() / total).collect();
+                assert_close(&found[row * classes..][..classes], &probabilities, 1e-13);
+                let expected: Vec<f64> = match costed {
+                    true => costs.chunks(classes).map(|costs| dot(costs, &probabilities)).collect(),
+                    false => probabilities.iter().map(|p| -p).chain([0.0]).collect(),
+                };
+                let best = ranked(&expected[..classes])[0];
+                assert_close(&confidence[row..=row], &[expected[classes] - expected[best]], 1e-13);
+                prop_assert_eq!((label[row], rejected[row]), (best as i64, confidence[row] < 0.3));
+            }
+        }
+    }
+}

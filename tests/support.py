@@ -1,0 +1,31 @@
+"""Inputs and comparisons that several test files use."""
+
+import dataclasses
+
+import numpy as np
+from scipy.special import softmax
+
+
+def noisy_words(code, n_rows, seed=0, noise=1.0):
+    """Scores that are each class's code word plus noise, and the classes."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(n_rows) % len(code))
+    return code[y] + noise * rng.standard_normal((n_rows, code.shape[1])), y
+
+
+def calibrated_probabilities(n_rows, seed, n_classes=4, sharpness=3.0):
+    """Probabilities, and labels drawn from them."""
+    rng = np.random.default_rng(seed)
+    proba = softmax(sharpness * rng.standard_normal((n_rows, n_classes)), axis=1)
+    return proba, (proba.cumsum(axis=1) < rng.random((n_rows, 1))).sum(axis=1)
+
+
+def assert_same(found, expected, tolerance=0.0):
+    """Two results agree, be they records or arrays."""
+    if dataclasses.is_dataclass(found):
+        for field in dataclasses.fields(found):
+            assert_same(getattr(found, field.name), getattr(expected, field.name), tolerance)
+    elif tolerance and np.asarray(found).dtype.kind == "f":
+        np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance)
+    else:
+        np.testing.assert_array_equal(found, expected)
