@@ -77,16 +77,15 @@ impl Code {
         self.entries.chunks_exact(self.columns)
     }
 
-    /// The rows of each class among `labels`, which must be row numbers of the code.
-    pub(crate) fn count_labels(&self, labels: &[i64]) -> Result<Vec<usize>> {
+    /// Checks that `labels` are row numbers of the code.
+    pub(crate) fn check_labels(&self, labels: &[i64]) -> Result<()> {
         let classes = self.classes();
-        let mut counts = vec![0; classes];
-        for (row, &value) in labels.iter().enumerate() {
-            match counts.get_mut(value as usize) {
-                Some(count) => *count += 1,
-                None => return Err(Error::UnknownLabel { row, value, classes }),
-            }
+        // The sign bit marks a label out of range, in a loop that needs no branch.
+        let stray = |value: i64| value | (classes as i64 - 1).wrapping_sub(value);
+        if labels.iter().fold(0, |bits, &value| bits | stray(value)) >= 0 {
+            return Ok(());
         }
-        Ok(counts)
+        let row = labels.iter().take_while(|&&value| stray(value) >= 0).count();
+        Err(Error::UnknownLabel { row, value: labels[row], classes })
     }
 }

@@ -58,7 +58,7 @@ pub(super) fn mend<S: Simd, T: Real>(
         } else {
             // For huge scores each other loss is a power of the score, so it scales with it.
             shrunk.iter_mut().zip(scores).for_each(|(shrunk, &score)| *shrunk = score * shrink);
-            class_losses.evaluate(simd, loss, shrunk, table, ranks);
+            class_losses.evaluate(simd, loss, shrunk, &[], table, ranks);
         }
         for (value, &rank) in losses.iter_mut().zip(&*ranks) {
             let restored = if loss == Loss::Exponential {

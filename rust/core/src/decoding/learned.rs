@@ -99,7 +99,7 @@ impl<T: Real> LearnedDecoder<T> {
         Ok(Self {
             scale: T::of(scale.clamp(1.0 / T::MAX.wide(), T::MAX.wide())),
             mix: mix.map(T::of),
-            signed_sums: Sums::shared(2 * others.len(), sides),
+            signed_sums: Sums::shared(2 * others.len(), 2, sides),
             others,
             projection: Product::new("projection", projection, offsets)?,
             distances: Product::new(
@@ -160,7 +160,7 @@ impl<T: Real> LearnedDecoder<T> {
                     -weight
                 }
                 (0, Base::Hinge(hinge)) => {
-                    hinge.evaluate(simd, Loss::Hinge, scores, scratch, term);
+                    hinge.evaluate(simd, Loss::Hinge, scores, &[], scratch, term);
                     weight
                 }
                 (1, _) => {

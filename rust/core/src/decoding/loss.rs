@@ -53,39 +53,41 @@ impl FromStr for Loss {
 }
 
 impl Loss {
-    /// Writes the loss of each score and then of its negative.
-    #[simd]
-    fn of_both_sides<S: Simd, T: Real>(
-        self,
-        simd: S,
-        scores: &[Lanes<T, S>],
-        sides: &mut [Lanes<T, S>],
-    ) {
+    /// The loss of a score and of its negative.
+    #[inline(always)]
+    fn of_both_sides<S: Simd, T: Real>(self, simd: S, score: Lanes<T, S>) -> [Lanes<T, S>; 2] {
         let (zero, one) = (constant::<S, T>(simd, 0.0), constant::<S, T>(simd, 1.0));
-        // The compiler lifts the match out of the loop.
-        for (&score, sides) in scores.iter().zip(sides.as_chunks_mut().0) {
-            *sides = match self {
-                Self::Hinge => [(one - score).max(zero), (one + score).max(zero)],
-                Self::Hamming => [one - sign::<S, T>(simd, score), one + sign::<S, T>(simd, score)],
-                Self::Linear => [one - score, one + score],
-                Self::Quadratic => [(one - score) * (one - score), (one + score) * (one + score)],
-                Self::Exponential => {
-                    let grown = exp::<S, T>(simd, score);
-                    [one / grown, grown]
-                }
-                Self::Logistic | Self::Deviance => {
-                    let z = if self == Self::Deviance { score + score } else { score };
-                    // An abstention must cost exactly 1, or it would break ties between classes.
-                    let tail =
-                        z.simd_eq(zero).select(one, softplus_tail::<S, T>(simd, z) * T::of(LOG2_E));
-                    [
-                        (-z).max(zero).mul_add(T::of(LOG2_E), tail),
-                        z.max(zero).mul_add(T::of(LOG2_E), tail),
-                    ]
-                }
-            };
+        match self {
+            Self::Hinge => [(one - score).max(zero), (one + score).max(zero)],
+            Self::Hamming => [one - sign::<S, T>(simd, score), one + sign::<S, T>(simd, score)],
+            Self::Linear => [one - score, one + score],
+            Self::Quadratic => [(one - score) * (one - score), (one + score) * (one + score)],
+            Self::Exponential => {
+                let grown = exp::<S, T>(simd, score);
+                [one / grown, grown]
+            }
+            Self::Logistic | Self::Deviance => {
+                let z = if self == Self::Deviance { score + score } else { score };
+                // An abstention must cost exactly 1, or it would break ties between classes.
+                let tail =
+                    z.simd_eq(zero).select(one, softplus_tail::<S, T>(simd, z) * T::of(LOG2_E));
+                [
+                    (-z).max(zero).mul_add(T::of(LOG2_E), tail),
+                    z.max(zero).mul_add(T::of(LOG2_E), tail),
+                ]
+            }
         }
     }
+}
+
+/// The score, or 0 if it is inside the band.
+#[inline(always)]
+pub(super) fn trim<S: Simd, T: Real>(
+    simd: S,
+    score: Lanes<T, S>,
+    [low, high]: [T; 2],
+) -> Lanes<T, S> {
+    (score.simd_lt(low) | score.simd_gt(high)).select(score, splat(simd, T::default()))
 }
 
 /// How much each entry of the code counts.
@@ -121,6 +123,9 @@ pub struct ClassLosses<T> {
     pub(super) loss: Loss,
     /// The given weights, each row scaled so that its largest is between 1 and 2.
     weights: Option<Vec<f64>>,
+    /// Whether the sums start from the eight sign patterns of each three columns, which are added up
+    /// in registers, and not from the two sides of each column.
+    by_threes: bool,
     pub(super) sums: Sums<T>,
     /// For each class, the loss of its zeros and the divisor of its sum.
     pub(super) finish: Vec<[f64; 2]>,
@@ -164,8 +169,18 @@ impl<T: Real> ClassLosses<T> {
             signs.map(|(column, &sign)| 2 * column + usize::from(sign < 0))
         };
         let classes = 0..code.classes();
+        let by_threes = scaled.is_none() && code.classes() > 4 && !code.entries().contains(&0);
         let sums = match &scaled {
-            None => Sums::shared(2 * columns, classes.map(inputs)),
+            None if by_threes => {
+                let pattern = |signs: &[i8]| {
+                    signs.iter().rev().fold(0, |bits, &sign| 2 * bits + usize::from(sign < 0))
+                };
+                let patterns = code.words().map(|word| {
+                    word.chunks(3).enumerate().map(|(run, signs)| 8 * run + pattern(signs))
+                });
+                Sums::shared(8 * columns.div_ceil(3), 8, patterns)
+            }
+            None => Sums::shared(2 * columns, 2, classes.map(inputs)),
             Some(weights) => {
                 let terms = |class| {
                     inputs(class).map(move |input| (input, weights[class * columns + input / 2]))
@@ -201,6 +216,7 @@ impl<T: Real> ClassLosses<T> {
             code,
             loss,
             weights: scaled,
+            by_threes,
             sums,
             finish,
         })
@@ -221,16 +237,62 @@ impl<T: Real> ClassLosses<T> {
         self.sums.work() + self.code.columns() * if smooth { 30 } else { 6 }
     }
 
+    /// Fills the inputs of the sums from the two `sides` of each column.
+    #[inline(always)]
+    fn tabulate<S: Simd, A: Arithmetic>(
+        &self,
+        simd: S,
+        table: &mut [Lanes<T, S>],
+        sides: impl Fn(usize) -> [Lanes<T, S>; 2],
+    ) {
+        let inputs = self.sums.inputs(table);
+        if !self.by_threes {
+            for (column, pair) in inputs.as_chunks_mut().0.iter_mut().enumerate() {
+                *pair = sides(column);
+            }
+            return;
+        }
+        for (run, patterns) in inputs.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+            let (first, last, none) =
+                (3 * run, self.code.columns() - 1, [splat(simd, A::zero::<T>()); 2]);
+            let three = [
+                sides(first),
+                if first < last { sides(first + 1) } else { none },
+                if first + 1 < last { sides(first + 2) } else { none },
+            ];
+            for (bits, sum) in patterns.iter_mut().enumerate() {
+                let two = A::add::<S, T>(simd, three[0][bits & 1], three[1][bits >> 1 & 1]);
+                *sum = A::add::<S, T>(simd, two, three[2][bits >> 2]);
+            }
+        }
+    }
+
+    /// The losses of scores trimmed by `bands`, which may be empty.
     #[simd]
     pub(super) fn evaluate<S: Simd>(
         &self,
         simd: S,
         loss: Loss,
         scores: &[Lanes<T, S>],
+        bands: &[[T; 2]],
         table: &mut [Lanes<T, S>],
         losses: &mut [Lanes<T, S>],
     ) {
-        loss.of_both_sides::<S, T>(simd, scores, self.sums.inputs(table));
+        self.tabulate::<S, Plain>(
+            simd,
+            table,
+            #[inline(always)]
+            |column| {
+                let score = scores[column];
+                loss.of_both_sides::<S, T>(
+                    simd,
+                    match bands.get(column) {
+                        Some(&band) => trim::<S, T>(simd, score, band),
+                        None => score,
+                    },
+                )
+            },
+        );
         self.sums.evaluate::<S, Plain>(simd, table, losses);
         for (loss, &[of_zeros, divisor]) in losses.iter_mut().zip(&self.finish_rounded) {
             // A true division keeps equal fractions tied, which a reciprocal would not.
@@ -247,9 +309,12 @@ impl<T: Real> ClassLosses<T> {
         table: &mut [Lanes<T, S>],
         logarithms: &mut [Lanes<T, S>],
     ) {
-        for (&score, sides) in scores.iter().zip(self.sums.inputs(table).as_chunks_mut().0) {
-            *sides = [-score, score];
-        }
+        self.tabulate::<S, Logarithms>(
+            simd,
+            table,
+            #[inline(always)]
+            |column| [-scores[column], scores[column]],
+        );
         self.sums.evaluate::<S, Logarithms>(simd, table, logarithms);
         for (logarithm, &[of_zeros, divisor]) in logarithms.iter_mut().zip(&self.finish_rounded) {
             let sum = Logarithms::add_scaled::<S, T>(

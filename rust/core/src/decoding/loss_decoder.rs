@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 
 use super::extreme::{ORDINARY, Tile, mend};
 use super::lanes::{Lanes, constant, sign};
-use super::loss::{ClassLosses, Loss};
+use super::loss::{ClassLosses, Loss, trim};
 use super::podium::{Podium, best_two, is_class};
 use crate::error::{Error, Result, expect_all, expect_size};
 use crate::ranking::Band;
@@ -86,35 +86,12 @@ impl<T: Real> LossDecoder<T> {
         every_class: bool,
     ) -> Podium<S, T> {
         let (table, spare) = scratch.split_at_mut(self.losses.sums.slots());
-        let (zero, one) = (constant::<S, T>(simd, 0.0), constant::<S, T>(simd, 1.0));
         let (hinges, spare) = spare.split_at_mut(losses.len());
-        if matches!(self.reading, Reading::Answer { .. }) {
-            self.losses.evaluate(simd, Loss::Hinge, scores, table, hinges);
-        }
-        let hard = matches!(self.reading, Reading::Side | Reading::Answer { .. });
-        if hard && self.bands.is_empty() {
-            scores.iter_mut().for_each(|score| *score = sign::<S, T>(simd, *score));
-        }
-        for (score, &[low, high]) in scores.iter_mut().zip(&self.bands) {
-            let (below, above) = (score.simd_lt(low), score.simd_gt(high));
-            *score = if hard {
-                above.select(one, below.select(-one, zero))
-            } else {
-                (below | above).select(*score, zero)
-            };
-        }
-        if let Reading::Scaled(scales) = &self.reading {
-            for (score, &scale) in scores.iter_mut().zip(scales) {
-                *score = (*score / scale).min(one).max(-one);
-            }
-        }
-        self.losses.evaluate(simd, self.losses.loss, scores, table, losses);
-        if matches!(self.reading, Reading::Answer { fill_twice: true }) {
-            self.fill_twice(simd, scores, table, spare, losses);
-        }
-        let mut podium = best_two::<S, T>(simd, losses);
-        match self.reading {
-            Reading::AsItIs if peak.simd_ge(T::of(ORDINARY)).any_true() => {
+        if self.reading == Reading::AsItIs {
+            self.losses.evaluate(simd, self.losses.loss, scores, &self.bands, table, losses);
+            let mut podium = best_two::<S, T>(simd, losses);
+            if peak.simd_ge(T::of(ORDINARY)).any_true() {
+                self.read(simd, scores);
                 mend(
                     simd,
                     &self.losses,
@@ -123,10 +100,40 @@ impl<T: Real> LossDecoder<T> {
                     every_class,
                 );
             }
-            Reading::Answer { .. } => self.order_ties(simd, hinges, &mut podium),
-            _ => {}
+            return podium;
+        }
+        if matches!(self.reading, Reading::Answer { .. }) {
+            self.losses.evaluate(simd, Loss::Hinge, scores, &[], table, hinges);
+        }
+        self.read(simd, scores);
+        self.losses.evaluate(simd, self.losses.loss, scores, &[], table, losses);
+        if matches!(self.reading, Reading::Answer { fill_twice: true }) {
+            self.fill_twice(simd, scores, table, spare, losses);
+        }
+        let mut podium = best_two::<S, T>(simd, losses);
+        if matches!(self.reading, Reading::Answer { .. }) {
+            self.order_ties(simd, hinges, &mut podium);
         }
         podium
+    }
+
+    /// Replaces the scores by what they count as.
+    #[simd]
+    fn read<S: Simd>(&self, simd: S, scores: &mut [Lanes<T, S>]) {
+        let (zero, one) = (constant::<S, T>(simd, 0.0), constant::<S, T>(simd, 1.0));
+        let hard = matches!(self.reading, Reading::Side | Reading::Answer { .. });
+        if hard && self.bands.is_empty() {
+            scores.iter_mut().for_each(|score| *score = sign::<S, T>(simd, *score));
+        }
+        for (score, &[low, high]) in scores.iter_mut().zip(&self.bands) {
+            let side = score.simd_gt(high).select(one, score.simd_lt(low).select(-one, zero));
+            *score = if hard { side } else { trim::<S, T>(simd, *score, [low, high]) };
+        }
+        if let Reading::Scaled(scales) = &self.reading {
+            for (score, &scale) in scores.iter_mut().zip(scales) {
+                *score = (*score / scale).min(one).max(-one);
+            }
+        }
     }
 
     /// Moves the confidence by less than half a step, so that a rule can reject part of
@@ -158,7 +165,7 @@ impl<T: Real> LossDecoder<T> {
             for (filled, &side) in filled.iter_mut().zip(sides) {
                 *filled = side.simd_eq(T::default()).select(constant::<S, T>(simd, filling), side);
             }
-            self.losses.evaluate(simd, self.losses.loss, filled, table, of_filled);
+            self.losses.evaluate(simd, self.losses.loss, filled, &[], table, of_filled);
             *finalist = best_two::<S, T>(simd, of_filled).label;
         }
         for (class, (entry, &loss)) in of_filled.iter_mut().zip(&*losses).enumerate() {

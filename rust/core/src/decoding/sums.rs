@@ -109,16 +109,20 @@ impl<T: Real> Sums<T> {
         sums
     }
 
-    /// One sum for each rising list of inputs, where inputs `2h` and `2h + 1` belong to column `h`.
+    /// One sum for each rising list of inputs, of which each run of columns has `choices`.
     ///
     /// Classes often agree on a run of columns, and then share its partial sum. Runs double in
-    /// length for as long as that saves additions: to four or eight columns in a random code, to
+    /// length for as long as that saves additions: to about six columns in a large random code, to
     /// nearly all in one-vs-rest, and not at all in one-vs-one.
-    pub fn shared(inputs: usize, lists: impl Iterator<Item = impl Iterator<Item = usize>>) -> Self {
+    pub fn shared(
+        inputs: usize,
+        choices: usize,
+        lists: impl Iterator<Item = impl Iterator<Item = usize>>,
+    ) -> Self {
         let mut sums = Self::empty(inputs);
         // Each term as its run of columns and its slot.
         let mut lists: Vec<Vec<(u32, u32)>> = lists
-            .map(|list| list.map(|input| (input as u32 / 2, input as u32 + 1)).collect())
+            .map(|list| list.map(|input| ((input / choices) as u32, input as u32 + 1)).collect())
             .collect();
         loop {
             let (known, mut saved) = (sums.nodes.len(), 0);

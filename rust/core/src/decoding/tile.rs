@@ -5,16 +5,22 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::lanes::{Lanes, splat};
+use super::lanes::Lanes;
+use crate::compute::prefetch;
 use crate::matrix::{Matrix, Order};
 use crate::real::Real;
 
 /// The most lanes of any vector: sixteen `f32` in 512 bits.
 pub(super) const MAX_LANES: usize = 16;
 
-/// Transposes the square made of the first `LEN` vectors.
+/// The transpose of the square whose vectors `line` gives, in the first `LEN` places.
 #[inline(always)]
-fn transpose<S: Simd, V: SimdBase<S>>(mut square: [V; MAX_LANES]) -> [V; MAX_LANES] {
+fn transpose<S: Simd, V: SimdBase<S>>(line: impl Fn(usize) -> V) -> [V; MAX_LANES] {
+    // Written out, because a loop here would keep the square out of the registers.
+    macro_rules! lines {
+        ($($place:literal)*) => { [$(line($place % V::LEN)),*] };
+    }
+    let mut square = lines!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     // Each perfect shuffle moves one bit of the row number into the column number.
     for _ in 0..V::LEN.ilog2() {
         let before = square;
@@ -43,22 +49,9 @@ fn padded<T: Real>(data: &[T]) -> [T; MAX_LANES] {
     padded
 }
 
-/// Asks for memory that will be read soon. Strided reads defeat the processor's own guesses.
-#[inline(always)]
-fn prefetch<T>(data: &[T], index: usize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has SSE, and a prefetch is a hint that may name any address.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(data.as_ptr().wrapping_add(index).cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (data, index);
-}
-
 /// Loads `rows` as tiles of one vector for each column, which start `pitch` vectors apart.
 ///
-/// `pitch` is the columns rounded up to whole vectors. Lanes past the last row are zero.
+/// `pitch` is the columns rounded up to whole vectors. Lanes past the last row are finite if it is.
 #[simd]
 pub(super) fn load<S: Simd, T: Real>(
     simd: S,
@@ -85,20 +78,24 @@ pub(super) fn load<S: Simd, T: Real>(
         // The last vector of a row may run on into the next row; those columns are never used.
         for (start, columns) in (first * stride..).step_by(lanes).zip(tile.chunks_exact_mut(lanes))
         {
-            let mut square = [splat(simd, T::default()); MAX_LANES];
-            if count == lanes
-                && let Some(window) = data.get(start..start + (lanes - 1) * stride + lanes)
-            {
-                for (lane, row) in square[..lanes].iter_mut().enumerate() {
-                    prefetch(window, lane * stride + ahead);
-                    *row = Lanes::<T, S>::from_slice(simd, &window[lane * stride..][..lanes]);
+            match data.get(start..start + (lanes - 1) * stride + lanes).filter(|_| count == lanes) {
+                Some(window) => {
+                    (0..lanes).for_each(|lane| prefetch(window, lane * stride + ahead));
+                    let square = transpose(
+                        #[inline(always)]
+                        |lane| Lanes::<T, S>::from_slice(simd, &window[lane * stride..][..lanes]),
+                    );
+                    columns.copy_from_slice(&square[..lanes]);
                 }
-                columns.copy_from_slice(&transpose(square)[..lanes]);
-            } else {
-                for (lane, row) in square[..count].iter_mut().enumerate() {
-                    *row = read(simd, &data[start + lane * stride..]);
+                None => {
+                    let row = |lane: usize| &data[start + lane.min(count - 1) * stride..];
+                    columns.copy_from_slice(
+                        &transpose(
+                            #[inline(always)]
+                            |lane| read(simd, row(lane)),
+                        )[..lanes],
+                    );
                 }
-                columns.copy_from_slice(&transpose(square)[..lanes]);
             }
         }
     }
@@ -115,11 +112,11 @@ pub(super) fn store<S: Simd, T: Real>(
     let lanes = Lanes::<T, S>::LEN;
     // The last vector of a row may spill into the next row, so it is written first.
     for (block, columns) in tile.chunks(lanes).enumerate().rev() {
-        let mut square = [splat(simd, T::default()); MAX_LANES];
-        for (column, vector) in square[..lanes].iter_mut().enumerate() {
-            *vector = columns[column.min(columns.len() - 1)];
-        }
-        for (lane, row) in transpose(square)[..count].iter().enumerate() {
+        let square = transpose(
+            #[inline(always)]
+            |column| columns[column.min(columns.len() - 1)],
+        );
+        for (lane, row) in square[..count].iter().enumerate() {
             let rest = &mut table[lane * tile.len() + block * lanes..];
             match rest.get_mut(..lanes) {
                 Some(whole) => row.store_slice(whole),

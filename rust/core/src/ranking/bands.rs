@@ -124,7 +124,7 @@ impl Tangent {
 }
 
 fn cost_band<T: Real>(sample: Sample<'_, T>, costs: Costs, compute: Compute) -> Result<Band> {
-    let buckets = Buckets::count(sample, sample.scores.len().isqrt() / 2 + 1, compute)?;
+    let buckets = Buckets::count(sample, sample.scores.len().isqrt() / 4 + 8, compute)?;
     let total = buckets.total();
     if total.contains(&0) {
         return Ok(EMPTY_AT_ZERO);

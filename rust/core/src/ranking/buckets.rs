@@ -6,12 +6,12 @@ use fearless_simd::dispatch;
 
 use super::sample::{Mass, Sample, add};
 use super::sort::{Item, Scratch, sort};
-use super::spread::{MAX_BUCKETS, Spread, assign};
-use crate::compute::{Compute, map, take_front};
+use super::spread::{MAX_BUCKETS, STEP, Spread, assign};
+use crate::compute::{Compute, map, prefetch, take_front};
 use crate::error::{Error, Result};
 use crate::real::Real;
 
-/// Rows handled at a time, so that a second loop over them finds them in the cache.
+/// Rows listed at a time, so that their scores arrive from memory before they are copied.
 const BLOCK: usize = 2048;
 /// Fewer rows than this go in a single bucket.
 const FEW_ROWS: usize = 2048;
@@ -67,31 +67,33 @@ impl<'a, T: Real> Buckets<'a, T> {
         let threads = compute.threads_for(2 * rows);
         let share = rows.div_ceil(threads).max(1);
         let mut bucket_of_row = vec![0; rows];
-        let shares =
-            map(threads, bucket_of_row.chunks_mut(share).enumerate(), |(index, bucket_of_row)| {
+        let shares = map(
+            threads,
+            bucket_of_row.chunks_mut(share).enumerate(),
+            |(index, bucket_of_row)| {
                 let empty = Tally { low: T::MAX.key(), high: (-T::MAX).key(), rows: [0; 2] };
                 let mut counts = Counts {
                     tallies: vec![empty; buckets],
                     masses: vec![[0; 2]; sample.masses.map_or(0, |_| buckets)],
                 };
+                let mut keys = [T::Key::default(); STEP];
                 for (start, numbers) in
-                    (index * share..).step_by(BLOCK).zip(bucket_of_row.chunks_mut(BLOCK))
+                    (index * share..).step_by(STEP).zip(bucket_of_row.chunks_mut(STEP))
                 {
                     let scores = &sample.scores[start..][..numbers.len()];
-                    let finite = match &spread {
-                        Some(spread) => {
-                            dispatch!(compute.level, simd => assign(simd, spread, scores, numbers))
-                        }
-                        None => scores.iter().all(|score| score.finite()),
-                    };
+                    (0..STEP)
+                        .step_by(64 / size_of::<T>())
+                        .for_each(|row| prefetch(sample.scores, start + 4 * STEP + row));
+                    let finite = dispatch!(compute.level, simd => assign(simd, spread.as_ref(), scores, numbers, &mut keys));
                     if !finite {
                         let row = start + scores.iter().take_while(|score| score.finite()).count();
                         return Err(Error::NotFiniteRow { name: sample.name, row });
                     }
-                    counts.add(&sample, start, numbers);
+                    counts.add(&sample, start, numbers, &keys);
                 }
                 Ok(counts)
-            });
+            },
+        );
         let shares = shares.into_iter().collect::<Result<Vec<_>>>()?;
         let whole = |number: usize| {
             let parts = shares.iter().filter_map(|counts| counts.group::<T>(number));
@@ -113,7 +115,7 @@ impl<'a, T: Real> Buckets<'a, T> {
     /// Sorts the rows of each bucket that `wanted` marks, unless they are all tied.
     pub fn open(self, wanted: &[bool], compute: Compute) -> Ranking<'a, T> {
         let buckets = self.shares.first().map_or(0, |counts| counts.tallies.len());
-        let mut opened = vec![false; buckets];
+        let mut opened = vec![false; buckets.next_power_of_two()];
         for ((group, &number), &wanted) in self.groups.iter().zip(&self.numbers).zip(wanted) {
             opened[usize::from(number)] = wanted && group.low < group.high;
         }
@@ -169,22 +171,21 @@ impl<'a, T: Real> Buckets<'a, T> {
 }
 
 impl<K: Copy + Ord> Counts<K> {
-    fn add<T: Real<Key = K>>(&mut self, sample: &Sample<'_, T>, start: usize, numbers: &[u16]) {
-        let rows = numbers.iter().zip(&sample.scores[start..]).zip(&sample.positive[start..]);
+    fn add<T>(&mut self, sample: &Sample<'_, T>, start: usize, numbers: &[u16], keys: &[K]) {
+        let rows = numbers.iter().zip(keys).zip(&sample.positive[start..]);
         let tallies = &mut self.tallies[..];
-        let mut tally = |number: u16, score: T, positive: bool| {
+        let mut tally = |number: u16, key: K, positive: bool| {
             let tally = &mut tallies[usize::from(number)];
-            tally.low = tally.low.min(score.key());
-            tally.high = tally.high.max(score.key());
+            (tally.low, tally.high) = (tally.low.min(key), tally.high.max(key));
             tally.rows[usize::from(positive)] += 1;
         };
         match sample.masses {
-            None => rows.for_each(|((&number, &score), &positive)| tally(number, score, positive)),
+            None => rows.for_each(|((&number, &key), &positive)| tally(number, key, positive)),
             Some(masses) => {
-                for (((&number, &score), &positive), &mass) in
+                for (((&number, &key), &positive), &mass) in
                     rows.zip(&masses[start..]).filter(|(_, mass)| **mass > 0)
                 {
-                    tally(number, score, positive);
+                    tally(number, key, positive);
                     self.masses[usize::from(number)][usize::from(positive)] += mass;
                 }
             }
@@ -206,18 +207,30 @@ fn gather<T: Real>(
     opened: &[bool],
     stretches: &mut [std::slice::IterMut<'_, Item<T::Key>>],
 ) {
-    let mut picked = [0u16; BLOCK];
-    for (start, numbers) in (first..).step_by(BLOCK).zip(numbers.chunks(BLOCK)) {
-        // Listing the rows first avoids a branch that cannot be predicted.
-        let mut count = 0;
-        for (offset, &number) in numbers.iter().enumerate() {
-            picked[count % BLOCK] = offset as u16;
-            count += usize::from(opened[usize::from(number)]);
+    let last = opened.len() - 1;
+    let mut listed = Vec::with_capacity(BLOCK);
+    for (block, numbers) in (first..).step_by(BLOCK).zip(numbers.chunks(BLOCK)) {
+        listed.clear();
+        for (start, numbers) in (block..).step_by(64).zip(numbers.chunks(64)) {
+            // A mask of the rows avoids a branch for each that cannot be predicted.
+            let bits =
+                numbers.iter().rev().map(|&number| u64::from(opened[usize::from(number) & last]));
+            let mut picked = bits.fold(0, |mask, bit| 2 * mask + bit);
+            if picked == u64::MAX {
+                listed.extend(start..start + 64);
+                continue;
+            }
+            while picked != 0 {
+                let row = start + picked.trailing_zeros() as usize;
+                prefetch(sample.scores, row);
+                prefetch(sample.positive, row);
+                listed.push(row);
+                picked &= picked - 1;
+            }
         }
-        for &offset in &picked[..count] {
-            let row = start + usize::from(offset);
+        for &row in &listed {
             if sample.masses.is_none_or(|masses| masses[row] > 0)
-                && let Some(item) = stretches[usize::from(numbers[usize::from(offset)])].next()
+                && let Some(item) = stretches[usize::from(numbers[row - block])].next()
             {
                 *item = Item {
                     key: sample.scores[row].key(),
@@ -257,30 +270,34 @@ impl<T: Real> Ranking<'_, T> {
         buckets.map(|bucket| 1 + steps(bucket)).sum()
     }
 
-    /// Calls `each` with every group of these buckets, by rising score.
+    /// Calls `each` with every row of an opened bucket, or once with a closed one, by rising score.
+    ///
+    /// The flag says that a group starts here. Callers can use it without a branch, which ties
+    /// would make hard to predict.
     #[inline(always)]
-    pub fn visit(&self, buckets: Range<usize>, mut each: impl FnMut(Group<T>)) {
-        for bucket in buckets {
-            let rows = self.rows(bucket);
-            if rows.is_empty() {
-                each(self.buckets[bucket]);
-            }
-            let mut mass = [0; 2];
-            for (index, &Item { key, tag }) in rows.iter().enumerate() {
-                let weight = self.masses.map_or(1, |masses| masses[tag as usize / 2]);
-                let positive = weight * u64::from(tag & 1);
-                mass = add(mass, [weight - positive, positive]);
-                if rows.get(index + 1).is_none_or(|next| { next.key } != key) {
-                    each(Group { low: T::from_key(key), high: T::from_key(key), mass });
-                    mass = [0; 2];
-                }
-            }
+    pub fn visit(&self, bucket: usize, mut each: impl FnMut(Group<T>, bool)) {
+        let (rows, mut previous) = (self.rows(bucket), None);
+        if rows.is_empty() {
+            each(self.buckets[bucket], true);
+        }
+        for &Item { key, tag } in rows {
+            let weight = self.masses.map_or(1, |masses| masses[tag as usize / 2]);
+            let (score, positive) = (T::from_key(key), weight * u64::from(tag & 1));
+            each(
+                Group { low: score, high: score, mass: [weight - positive, positive] },
+                previous.replace(key) != Some(key),
+            );
         }
     }
 
     pub fn groups(&self) -> Vec<Group<T>> {
-        let mut groups = Vec::with_capacity(self.buckets.len() + self.items.len());
-        self.visit(0..self.buckets.len(), |group| groups.push(group));
+        let mut groups: Vec<Group<T>> = Vec::with_capacity(self.buckets.len() + self.items.len());
+        for bucket in 0..self.buckets.len() {
+            self.visit(bucket, |group, starts| match groups.last_mut() {
+                Some(last) if !starts => last.mass = add(last.mass, group.mass),
+                _ => groups.push(group),
+            });
+        }
         groups
     }
 }

@@ -28,7 +28,7 @@ pub(super) fn map_columns<T: Real, Output: Send>(
 ) -> Result<Vec<Output>> {
     let (rows, columns) = (labels.len(), code.columns());
     scores.expect_shape("scores", [rows, columns])?;
-    let class_rows = code.count_labels(labels)?;
+    code.check_labels(labels)?;
     let masses = fixed_point(weights, rows, |_| false)?;
     expect_finite(scores, compute)?;
 
@@ -42,19 +42,13 @@ pub(super) fn map_columns<T: Real, Output: Send>(
         let batch = start..columns.min(start + width);
         let handed_on = spare.lock().expect("no task panics").pop();
         let mut copies: Vec<_> = handed_on
-            .unwrap_or_else(|| (0..width).map(|_| Column::new(masses.is_some())).collect());
+            .unwrap_or_else(|| (0..width).map(|_| Column::new(rows, masses.as_deref())).collect());
         for (column, copy) in batch.clone().zip(&mut copies) {
-            copy.reset(code.words().map(|word| word[column]), &class_rows);
+            copy.reset(code, scores, column);
         }
         for block in (0..rows).step_by(BLOCK) {
             for (column, copy) in batch.clone().zip(&mut copies) {
-                copy.extend(
-                    labels,
-                    scores,
-                    masses.as_deref(),
-                    column,
-                    block..rows.min(block + BLOCK),
-                );
+                copy.extend(labels, scores, column, block..rows.min(block + BLOCK));
             }
         }
         let found = batch
@@ -82,68 +76,71 @@ fn expect_finite<T: Real>(scores: Matrix<'_, T>, compute: Compute) -> Result<()>
     if finite { Ok(()) } else { scores.expect_finite("scores", 0..scores.rows) }
 }
 
-struct Column<T> {
+/// One column's rows. Only what its sample cannot borrow is written, and untouched pages are free.
+struct Column<'a, T> {
     /// The code's entry for each class.
     signs: Vec<i8>,
+    /// The column itself, if it is contiguous and keeps every row.
+    whole: Option<&'a [T]>,
+    all_masses: Option<&'a [u64]>,
     scores: Vec<T>,
     positive: Vec<bool>,
-    masses: Option<Vec<u64>>,
+    masses: Vec<u64>,
     len: usize,
 }
 
-impl<T: Real> Column<T> {
-    fn new(weighted: bool) -> Self {
-        Self {
-            signs: Vec::new(),
-            scores: Vec::new(),
-            positive: Vec::new(),
-            masses: weighted.then(Vec::new),
-            len: 0,
-        }
+impl<'a, T: Real> Column<'a, T> {
+    fn new(rows: usize, all_masses: Option<&'a [u64]>) -> Self {
+        let (scores, positive) = (vec![T::default(); rows], vec![false; rows]);
+        let masses = vec![0; all_masses.map_or(0, <[u64]>::len)];
+        Self { signs: Vec::new(), whole: None, all_masses, scores, positive, masses, len: 0 }
     }
 
-    fn reset(&mut self, signs: impl Iterator<Item = i8>, class_rows: &[usize]) {
-        self.signs = signs.collect();
-        let seen = self.signs.iter().zip(class_rows).filter(|(sign, _)| **sign != 0);
-        // One spare place takes the rows that `extend` writes but does not keep.
-        let places = seen.map(|(_, rows)| rows).sum::<usize>() + 1;
-        if places > self.scores.len() {
-            self.scores = vec![T::default(); places];
-            self.positive = vec![false; places];
-            self.masses = self.masses.take().map(|_| vec![0; places]);
-        }
+    fn reset(&mut self, code: &Code, scores: Matrix<'a, T>, column: usize) {
+        self.signs = code.words().map(|word| word[column]).collect();
+        let [down, across] = scores.steps();
+        let contiguous =
+            scores.data.get(column * across..column * across + scores.rows).filter(|_| down == 1);
+        self.whole = contiguous.filter(|_| !self.signs.contains(&0));
         self.len = 0;
     }
 
-    fn extend(
-        &mut self,
-        labels: &[i64],
-        scores: Matrix<'_, T>,
-        masses: Option<&[u64]>,
-        column: usize,
-        rows: Range<usize>,
-    ) {
-        let (signs, kept_scores, kept_sides) =
-            (&self.signs[..], &mut self.scores[..], &mut self.positive[..]);
-        let mut len = self.len;
-        for row in rows.clone() {
-            let sign = signs[labels[row] as usize];
-            kept_scores[len] = scores.get(row, column);
-            kept_sides[len] = sign > 0;
-            len += usize::from(sign != 0);
+    fn extend(&mut self, labels: &[i64], scores: Matrix<'_, T>, column: usize, rows: Range<usize>) {
+        let (labels, room) = (&labels[rows.clone()], self.len..self.len + rows.len());
+        let signs = labels.iter().map(|&label| self.signs[label as usize]);
+        let sides = &mut self.positive[room.clone()];
+        if self.whole.is_some() {
+            sides.iter_mut().zip(signs).for_each(|(side, sign)| *side = sign > 0);
+            self.len = rows.end;
+            return;
         }
-        if let Some((kept, masses)) = self.masses.as_mut().zip(masses) {
-            let mut len = self.len;
-            for row in rows {
-                kept[len] = masses[row];
-                len += usize::from(signs[labels[row] as usize] != 0);
+        // Every row is written, and the next overwrites it unless it is kept: no branch to miss.
+        let [down, across] = scores.steps();
+        let values = scores.data[rows.start * down + column * across..].iter().step_by(down.max(1));
+        let (kept, mut count) = (&mut self.scores[room.clone()], 0);
+        for (sign, &value) in signs.clone().zip(values) {
+            (kept[count], sides[count]) = (value, sign > 0);
+            count += usize::from(sign != 0);
+        }
+        if let Some(masses) = self.all_masses {
+            let (kept, mut count) = (&mut self.masses[room], 0);
+            for (sign, &mass) in signs.zip(&masses[rows]) {
+                kept[count] = mass;
+                count += usize::from(sign != 0);
             }
         }
-        self.len = len;
+        self.len += count;
     }
 
     fn sample(&self) -> Result<Sample<'_, T>> {
-        let masses = self.masses.as_ref().map(|masses| &masses[..self.len]);
-        Sample::new("scores", &self.scores[..self.len], &self.positive[..self.len], masses)
+        let masses = self
+            .all_masses
+            .map(|all| if self.whole.is_some() { all } else { &self.masses[..self.len] });
+        Sample::new(
+            "scores",
+            self.whole.unwrap_or(&self.scores[..self.len]),
+            &self.positive[..self.len],
+            masses,
+        )
     }
 }

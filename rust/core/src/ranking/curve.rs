@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use fearless_simd::dispatch;
+
 use super::bands::Band;
 use super::buckets::{Buckets, cumulate};
 use super::hull::{Hull, Point, hull_of_cuts};
@@ -40,17 +42,13 @@ pub struct CurveHull {
     pub curve: Vec<i64>,
 }
 
-/// The reject rate, error and risk of rejecting the mass `below`; the negative side is the wrong one.
+/// The rejected, the wrong and accepted, and the accepted mass when the mass `below` is rejected.
+/// The negative side is the wrong one.
 #[inline(always)]
-fn rates(below: Mass, total: Mass) -> [f64; 3] {
+fn tallies(below: Mass, total: Mass) -> [f64; 3] {
+    let rejected = below[0] + below[1];
     // Signed integers convert to floats in one instruction.
-    let [all, rejected, wrong] =
-        [total[0] + total[1], below[0] + below[1], total[0] - below[0]].map(|mass| mass as i64);
-    [
-        rejected as f64 / all as f64,
-        wrong as f64 / all as f64,
-        wrong as f64 / (all - rejected) as f64,
-    ]
+    [rejected, total[0] - below[0], total[0] + total[1] - rejected].map(|mass| mass as i64 as f64)
 }
 
 /// The error-reject curve of rows that are `correct` or not.
@@ -67,6 +65,7 @@ pub fn error_reject_curve<T: Real>(
         compute,
     )?;
     let (below, total) = (cumulate(&buckets.groups), buckets.total());
+    let [all, ..] = tallies(total, total);
     let every_bucket = vec![true; buckets.groups.len()];
     let ranking = buckets.open(&every_bucket, compute);
 
@@ -82,11 +81,22 @@ pub fn error_reject_curve<T: Real>(
         .map(|(part, size)| (part, rest.each_mut().map(|rest| take_front(rest, size))));
     map(threads, tasks, |(part, [reject, error, risk, thresholds])| {
         let (mut mass, mut point) = (below[part.start], 0);
-        ranking.visit(part, |group| {
-            [reject[point], error[point], risk[point]] = rates(mass, total);
-            thresholds[point] = group.low.wide();
-            (mass, point) = (add(mass, group.mass), point + 1);
-        });
+        for bucket in part {
+            let first = point;
+            ranking.visit(bucket, |group, starts| {
+                // A row inside a group writes a point that the next group overwrites.
+                if point < reject.len() {
+                    [reject[point], error[point], risk[point]] = tallies(mass, total);
+                    thresholds[point] = group.low.wide();
+                }
+                (mass, point) = (add(mass, group.mass), point + usize::from(starts));
+            });
+            let tallied =
+                reject[first..point].iter_mut().zip(&mut error[first..]).zip(&mut risk[first..]);
+            dispatch!(compute.level, _ => for ((reject, error), risk) in tallied {
+                (*reject, *error, *risk) = (*reject / all, *error / all, *error / *risk);
+            });
+        }
     });
     let [mut reject, error, mut risk, mut thresholds] = columns;
     if points > 0 {
@@ -162,7 +172,7 @@ pub fn trimmed_loss_hull<T: Real>(
 ) -> Result<CurveHull> {
     let (code, rows) = (losses.code(), labels.len());
     scores.expect_shape("scores", [rows, code.columns()])?;
-    code.count_labels(labels)?;
+    code.check_labels(labels)?;
     let masses = fixed_point(weights, rows, |_| false)?;
     let (mut decoded, mut confidence, mut correct) =
         (vec![0; rows], vec![T::default(); rows], vec![false; rows]);
@@ -187,7 +197,8 @@ pub fn trimmed_loss_hull<T: Real>(
         let total = vertices[vertices.len() - 1].0;
         let mut hull: [Vec<f64>; 3] = Default::default();
         for &(below, threshold) in vertices.iter().filter(|_| rows > 0) {
-            let [reject, error, _] = rates(below, total);
+            let [reject, error, _] =
+                tallies(below, total).map(|mass| mass / tallies(total, total)[0]);
             hull.iter_mut()
                 .zip([reject, error, threshold])
                 .for_each(|(column, value)| column.push(value));

@@ -78,8 +78,8 @@ pub(super) fn hull_of_cuts<T: Real>(
         for bucket in part {
             edge += usize::from(coarse.vertices[edge + 1].1 == bucket);
             let (from, to) = (coarse.vertices[edge].0, coarse.vertices[edge + 1].0);
-            ranking.visit(bucket..bucket + 1, |group| {
-                if sag(from, mass, to) > 0 || mass == from {
+            ranking.visit(bucket, |group, starts| {
+                if starts & ((sag(from, mass, to) > 0) | (mass == from)) {
                     hull.push(mass, group.low.wide());
                 }
                 mass = add(mass, group.mass);

@@ -7,6 +7,8 @@ use crate::real::{Real, power_of_two_below};
 
 /// The most buckets; with more, their counts would leave the second-level cache.
 pub(super) const MAX_BUCKETS: usize = u16::MAX as usize;
+/// Rows placed at a time.
+pub(super) const STEP: usize = 256;
 const CELL_BITS: u32 = 12;
 const CELLS: usize = 1 << CELL_BITS;
 
@@ -69,26 +71,30 @@ impl<T: Real> Spread<T> {
     }
 }
 
-/// Writes each score's bucket, and tells whether all scores are finite.
+/// Writes the key and the bucket of up to `STEP` scores, and tells whether all are finite.
 #[simd]
 pub(super) fn assign<S: Simd, T: Real>(
     _: S,
-    spread: &Spread<T>,
+    spread: Option<&Spread<T>>,
     scores: &[T],
     buckets: &mut [u16],
+    keys: &mut [T::Key; STEP],
 ) -> bool {
     let mut finite = true;
-    let mut positions = [0u32; 256];
-    for (scores, buckets) in scores.chunks(256).zip(buckets.chunks_mut(256)) {
-        for (position, &score) in positions.iter_mut().zip(scores) {
-            finite &= score.finite();
-            *position = spread.position(score);
-        }
-        for (bucket, &position) in buckets.iter_mut().zip(&positions) {
-            let cell = spread.cells[(position >> (32 - CELL_BITS)) as usize];
-            let within = (position << CELL_BITS) >> 16;
-            *bucket = ((cell >> 16) + ((within * (cell & 0xffff)) >> 16)) as u16;
-        }
+    for (key, &score) in keys.iter_mut().zip(scores) {
+        finite &= score.finite();
+        *key = score.key();
+    }
+    let Some(spread) = spread else { return finite };
+    let mut positions = [0u32; STEP];
+    positions
+        .iter_mut()
+        .zip(scores)
+        .for_each(|(position, &score)| *position = spread.position(score));
+    for (bucket, &position) in buckets.iter_mut().zip(&positions) {
+        let cell = spread.cells[(position >> (32 - CELL_BITS)) as usize];
+        let within = (position << CELL_BITS) >> 16;
+        *bucket = ((cell >> 16) + ((within * (cell & 0xffff)) >> 16)) as u16;
     }
     finite
 }
