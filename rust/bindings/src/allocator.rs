@@ -3,6 +3,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
+const PAGE: usize = 1 << 12;
 const HUGE_PAGE: usize = 1 << 21;
 
 struct HugePages;
@@ -11,10 +12,10 @@ struct HugePages;
 static ALLOCATOR: HugePages = HugePages;
 
 fn advise(start: *mut u8, size: usize) -> *mut u8 {
-    if size >= 2 * HUGE_PAGE && !start.is_null() {
-        let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
-        // SAFETY: the range lies inside the allocation, and this advice never changes its contents.
-        unsafe { libc::madvise(start.add(skipped).cast(), size - skipped, libc::MADV_HUGEPAGE) };
+    if size > HUGE_PAGE && !start.is_null() {
+        let lead = start.addr() % PAGE;
+        // SAFETY: the range is the pages of the allocation, and this advice never changes contents.
+        unsafe { libc::madvise(start.wrapping_sub(lead).cast(), lead + size, libc::MADV_HUGEPAGE) };
     }
     start
 }

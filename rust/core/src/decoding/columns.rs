@@ -81,7 +81,7 @@ impl<T: Real> Columns<T> {
         if count == 0 || features == 0 {
             return Err(Error::Empty { name: "support_vectors" });
         }
-        expect_at_most("duals", "entries", duals.values.len(), i32::MAX as usize)?;
+        expect_at_most("duals", "entries", duals.values.len(), 1 << 28)?;
 
         let mut rows = vectors.to_vec();
         let (mut origin, mut norms) = (Vec::new(), vec![0.0; count]);

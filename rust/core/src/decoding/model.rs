@@ -211,92 +211,53 @@ impl<T: Real> Model<T> {
             (&self.scaling[..], self.columns.as_ref())
         };
         let width = if columns.is_some() { self.inputs() } else { needs.columns };
-        let pitch = width.next_multiple_of(lanes);
-        // Reading each column in long runs keeps Fortran order as fast as C order.
-        let tiles = match input {
-            Input::Dense(matrix) if matrix.order == Order::ColumnMajor => {
-                (2048 / pitch).clamp(4, 16).min(rows.len().div_ceil(lanes))
-            }
-            _ => 1,
-        };
-        let mut sparse_rows =
-            vec![T::default(); if sparse { lanes * width.next_multiple_of(MAX_LANES) } else { 0 }];
-        let (room, of_columns) =
-            columns.map_or((0, 0), |columns| (columns.room(), columns.scratch()));
+        let pitch = width.next_multiple_of(MAX_LANES);
+        let mut sparse_rows = vec![T::default(); if sparse { lanes * pitch } else { 0 }];
+        let (room, of_columns) = columns.map_or((0, 0), |columns| (columns.room(), columns.scratch()));
         let shared = of_columns.max(needs.scratch).max(self.verdict.scratch(needs.classes));
-        let mut memory = zeros::<S, T>(simd, tiles * pitch + room + needs.classes + shared);
+        let mut memory = zeros::<S, T>(simd, pitch + room + needs.classes + shared);
         let mut scratch = &mut memory[..];
-        let [block, computed, losses] =
-            [tiles * pitch, room, needs.classes].map(|size| take_front(&mut scratch, size));
+        let [tile, computed, losses] = [pitch, room, needs.classes].map(|size| take_front(&mut scratch, size));
+        let are_probabilities = matches!(self.decoder, Decoder::Probabilities(_));
 
-        for start in rows.clone().step_by(tiles * lanes) {
-            let end = rows.end.min(start + tiles * lanes);
+        for first in rows.clone().step_by(lanes) {
+            let count = lanes.min(rows.end - first);
             match input {
-                Input::Dense(matrix) => load(simd, matrix, start..end, block, pitch),
+                Input::Dense(matrix) => load(simd, matrix, [first, count], tile),
                 Input::Sparse(matrix) => {
-                    let dense = expand(
-                        simd,
-                        matrix,
-                        start..end,
-                        loaded_by,
-                        &self.scaling,
-                        &mut sparse_rows,
-                    )?;
-                    load(simd, &dense, 0..end - start, block, pitch);
+                    let dense = expand(simd, matrix, first..first + count, loaded_by, &self.scaling, &mut sparse_rows)?;
+                    load(simd, &dense, [0, count], tile);
                 }
             }
-            for (first, tile) in (start..end).step_by(lanes).zip(block.chunks_exact_mut(pitch)) {
-                let count = lanes.min(end - first);
-                let mut scores = &mut tile[..width];
-                for (value, &[center, factor]) in scores.iter_mut().zip(scaling) {
-                    *value = (*value - center) * factor;
-                }
-                let mut largest = self.check(simd, scores, input, first, count)?;
-                if let Some(columns) = columns {
-                    columns.score(simd, scores, scratch, computed);
-                    scores = &mut computed[..needs.columns];
-                    largest = self.check(simd, scores, input, first, count)?;
-                }
-                let podium = match &self.decoder {
-                    Decoder::Loss(decoder) => decoder.decode(
-                        simd,
-                        scores,
-                        largest,
-                        &mut scratch[..needs.scratch],
-                        losses,
-                        every_class,
-                    ),
-                    Decoder::Learned(decoder) => {
-                        decoder.decode(simd, scores, largest, scratch, losses)
-                    }
-                    Decoder::None(_) => {
-                        if let Some(table) = outputs
-                            .table
-                            .get_mut((first - rows.start) * needs.columns..)
-                            .filter(|table| !table.is_empty())
-                        {
-                            store(simd, scores, count, table);
-                        }
-                        continue;
-                    }
-                    given => {
-                        if matches!(given, Decoder::Probabilities(_)) {
-                            check_probabilities::<S, T>(simd, scores, first, count)?;
-                        }
-                        losses.iter_mut().zip(&*scores).for_each(|(loss, &score)| *loss = -score);
-                        best_two::<S, T>(simd, losses)
-                    }
-                };
-                let are_probabilities = matches!(self.decoder, Decoder::Probabilities(_));
-                self.verdict.deliver(
-                    simd,
-                    (losses, podium),
-                    are_probabilities,
-                    scratch,
-                    &mut outputs,
-                    [first - rows.start, count],
-                );
+            let mut scores = &mut tile[..width];
+            for (value, &[center, factor]) in scores.iter_mut().zip(scaling) {
+                *value = (*value - center) * factor;
             }
+            let mut largest = self.check(simd, scores, input, first, count)?;
+            if let Some(columns) = columns {
+                columns.score(simd, scores, scratch, computed);
+                scores = &mut computed[..needs.columns];
+                largest = self.check(simd, scores, input, first, count)?;
+            }
+            let place = [first - rows.start, count];
+            let podium = match &self.decoder {
+                Decoder::Loss(decoder) => decoder.decode(simd, scores, largest, &mut scratch[..needs.scratch], losses, every_class),
+                Decoder::Learned(decoder) => decoder.decode(simd, scores, largest, scratch, losses),
+                Decoder::None(_) => {
+                    if !outputs.table.is_empty() {
+                        store(simd, scores, count, &mut outputs.table[place[0] * needs.columns..]);
+                    }
+                    continue;
+                }
+                Decoder::Logits(_) | Decoder::Probabilities(_) => {
+                    if are_probabilities {
+                        check_probabilities::<S, T>(simd, scores, first, count)?;
+                    }
+                    losses.iter_mut().zip(&*scores).for_each(|(loss, &score)| *loss = -score);
+                    best_two::<S, T>(simd, losses)
+                }
+            };
+            self.verdict.deliver(simd, (losses, podium), are_probabilities, scratch, &mut outputs, place);
         }
         Ok(())
     }

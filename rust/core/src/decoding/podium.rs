@@ -1,5 +1,4 @@
 use fearless_simd::prelude::*;
-use fearless_simd_macros::simd;
 
 use super::lanes::{Lanes, splat};
 use crate::real::Real;
@@ -29,7 +28,7 @@ pub(super) fn is_class<S: Simd, T: Real>(
 }
 
 /// The two least of `losses`; of equals, the lower class.
-#[simd]
+#[inline(always)]
 pub(super) fn best_two<S: Simd, T: Real>(simd: S, losses: &[Lanes<T, S>]) -> Podium<S, T> {
     let (mut loss, mut second) = (losses[0], splat(simd, T::of(f64::INFINITY)));
     let mut class = splat(simd, T::default()).to_bits();

@@ -1,7 +1,5 @@
 //! Moving rows between a matrix and the lanes of a tile.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
@@ -49,54 +47,36 @@ fn padded<T: Real>(data: &[T]) -> [T; MAX_LANES] {
     padded
 }
 
-/// Loads `rows` as tiles of one vector for each column, which start `pitch` vectors apart.
+/// Loads `count` rows from row `first` on, as one vector for each column.
 ///
-/// `pitch` is the columns rounded up to whole vectors. Lanes past the last row are finite if it is.
+/// `tile` has room for the columns rounded up to whole vectors. Lanes past `count` mean nothing.
 #[simd]
-pub(super) fn load<S: Simd, T: Real>(
-    simd: S,
-    matrix: &Matrix<'_, T>,
-    rows: Range<usize>,
-    tiles: &mut [Lanes<T, S>],
-    pitch: usize,
-) {
-    let lanes = Lanes::<T, S>::LEN;
+pub(super) fn load<S: Simd, T: Real>(simd: S, matrix: &Matrix<'_, T>, [first, count]: [usize; 2], tile: &mut [Lanes<T, S>]) {
+    let (data, stride, lanes) = (matrix.data, matrix.stride, Lanes::<T, S>::LEN);
     if matrix.order == Order::ColumnMajor {
-        for column in 0..matrix.columns {
-            let line = &matrix.line(column)[rows.clone()];
-            for (tile, values) in line.chunks(lanes).enumerate() {
-                prefetch(line, tile * lanes + line.len());
-                tiles[tile * pitch + column] = read(simd, values);
-            }
+        for (column, vector) in tile[..matrix.columns].iter_mut().enumerate() {
+            prefetch(data, column * stride + first + 512 / size_of::<T>());
+            *vector = read(simd, &data[column * stride + first..]);
         }
         return;
     }
-    let (data, stride) = (matrix.data, matrix.stride);
     let ahead = (4096 / size_of::<T>()).max(lanes * stride);
-    for (first, tile) in rows.clone().step_by(lanes).zip(tiles.chunks_exact_mut(pitch)) {
-        let count = lanes.min(rows.end - first);
-        // The last vector of a row may run on into the next row; those columns are never used.
-        for (start, columns) in (first * stride..).step_by(lanes).zip(tile.chunks_exact_mut(lanes))
-        {
-            match data.get(start..start + (lanes - 1) * stride + lanes).filter(|_| count == lanes) {
-                Some(window) => {
-                    (0..lanes).for_each(|lane| prefetch(window, lane * stride + ahead));
-                    let square = transpose(
-                        #[inline(always)]
-                        |lane| Lanes::<T, S>::from_slice(simd, &window[lane * stride..][..lanes]),
-                    );
-                    columns.copy_from_slice(&square[..lanes]);
-                }
-                None => {
-                    let row = |lane: usize| &data[start + lane.min(count - 1) * stride..];
-                    columns.copy_from_slice(
-                        &transpose(
-                            #[inline(always)]
-                            |lane| read(simd, row(lane)),
-                        )[..lanes],
-                    );
-                }
-            }
+    // The last vector of a row may run on into the next row; those columns are never used.
+    for (column, vectors) in (0..matrix.columns).step_by(lanes).zip(tile.chunks_exact_mut(lanes)) {
+        let start = first * stride + column;
+        let Some(window) = data.get(start..start + (lanes - 1) * stride + lanes).filter(|_| count == lanes) else {
+            let row = |lane: usize| &data[start + lane.min(count - 1) * stride..];
+            vectors.copy_from_slice(&transpose(#[inline(always)] |lane| read(simd, row(lane)))[..lanes]);
+            continue;
+        };
+        let row = |lane: usize| &window[lane * stride..][..lanes];
+        // Keeping half of the columns lets the compiler drop half of the shuffles.
+        if matrix.columns - column <= lanes / 2 {
+            (0..lanes).step_by(2).for_each(|lane| prefetch(window, lane * stride + ahead));
+            vectors[..lanes / 2].copy_from_slice(&transpose(#[inline(always)] |lane| Lanes::<T, S>::from_slice(simd, row(lane)))[..lanes / 2]);
+        } else {
+            (0..lanes).for_each(|lane| prefetch(window, lane * stride + ahead));
+            vectors.copy_from_slice(&transpose(#[inline(always)] |lane| Lanes::<T, S>::from_slice(simd, row(lane)))[..lanes]);
         }
     }
 }

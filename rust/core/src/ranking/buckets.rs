@@ -211,10 +211,10 @@ fn gather<T: Real>(
     let mut listed = Vec::with_capacity(BLOCK);
     for (block, numbers) in (first..).step_by(BLOCK).zip(numbers.chunks(BLOCK)) {
         listed.clear();
-        for (start, numbers) in (block..).step_by(64).zip(numbers.chunks(64)) {
+        for (start, group) in (block..).step_by(64).zip(numbers.chunks(64)) {
             // A mask of the rows avoids a branch for each that cannot be predicted.
             let bits =
-                numbers.iter().rev().map(|&number| u64::from(opened[usize::from(number) & last]));
+                group.iter().rev().map(|&number| u64::from(opened[usize::from(number) & last]));
             let mut picked = bits.fold(0, |mask, bit| 2 * mask + bit);
             if picked == u64::MAX {
                 listed.extend(start..start + 64);
