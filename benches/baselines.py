@@ -30,10 +30,19 @@ def _numpy_loss(loss: str, z: Array) -> Array:
 def _sides(code: Array, weights: Array | None, dtype: Any) -> tuple[Array, Array]:
     weights = np.abs(code) if weights is None else weights * np.abs(code)
     shares = (weights / weights.sum(axis=1, keepdims=True)).astype(dtype)
-    return np.ascontiguousarray((shares * (code > 0)).T), np.ascontiguousarray((shares * (code < 0)).T)
+    return np.ascontiguousarray((shares * (code > 0)).T), np.ascontiguousarray(
+        (shares * (code < 0)).T
+    )
 
 
-def blocked_numpy(code: Array, loss: str, weights: Array | None, bands: Array | None, dtype: Any, table: bool = False) -> Callable[[Array], Any]:
+def blocked_numpy(
+    code: Array,
+    loss: str,
+    weights: Array | None,
+    bands: Array | None,
+    dtype: Any,
+    table: bool = False,
+) -> Callable[[Array], Any]:
     """Decoding in blocks that fit the cache, with one matrix product where one is enough."""
     plus, minus = _sides(code, weights, dtype)
     one_product, both = weights is None and code.all(), plus + minus
@@ -42,11 +51,20 @@ def blocked_numpy(code: Array, loss: str, weights: Array | None, bands: Array | 
 
     def decode(scores: Array) -> Any:
         n = len(scores)
-        label, runner_up, least, margin = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, dtype), np.empty(n, dtype)
+        label, runner_up, least, margin = (
+            np.empty(n, np.int64),
+            np.empty(n, np.int64),
+            np.empty(n, dtype),
+            np.empty(n, dtype),
+        )
         every = np.empty((n, len(code)), dtype) if table else None
         for start in range(0, n, size):
             rows = slice(start, start + size)
-            f = scores[rows] if low is None else scores[rows] * ((scores[rows] < low) | (scores[rows] > high))
+            f = (
+                scores[rows]
+                if low is None
+                else scores[rows] * ((scores[rows] < low) | (scores[rows] > high))
+            )
             if loss == "linear":
                 losses = 1 - f @ (plus - minus)
             else:
@@ -71,7 +89,9 @@ def blocked_numpy(code: Array, loss: str, weights: Array | None, bands: Array | 
 def _numba_kernel(loss: str, dtype: Any) -> Any:
     zero, one, cap, log2e = dtype(0), dtype(1), dtype(80), dtype(1.4426950408889634)
     slope = dtype(2 if loss == "deviance" else 1)
-    kind = ["hinge", "hamming", "linear", "quadratic", "exponential", "logistic", "deviance"].index(loss)
+    kind = ["hinge", "hamming", "linear", "quadratic", "exponential", "logistic", "deviance"].index(
+        loss
+    )
 
     @numba.njit(fastmath=True, inline="always")
     def of(z: float) -> float:
@@ -86,11 +106,22 @@ def _numba_kernel(loss: str, dtype: Any) -> Any:
         return (max(-slope * z, zero) + np.log1p(np.exp(-abs(slope * z)))) * log2e
 
     @numba.njit(fastmath=True, error_model="numpy")
-    def kernel(scores: Array, low: Array, high: Array, starts: Array, slots: Array, shares: Array) -> Any:
+    def kernel(
+        scores: Array, low: Array, high: Array, starts: Array, slots: Array, shares: Array
+    ) -> Any:
         n, width = scores.shape
-        label, runner_up, least, margin = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, dtype), np.empty(n, dtype)
+        label, runner_up, least, margin = (
+            np.empty(n, np.int64),
+            np.empty(n, np.int64),
+            np.empty(n, dtype),
+            np.empty(n, dtype),
+        )
         size = min(n, 128)
-        sides, column, total = np.empty((2 * width, size), dtype), np.empty(size, dtype), np.empty(size, dtype)
+        sides, column, total = (
+            np.empty((2 * width, size), dtype),
+            np.empty(size, dtype),
+            np.empty(size, dtype),
+        )
         for start in range(0, n, size):
             count = min(size, n - start)
             for h in range(width):
@@ -106,7 +137,12 @@ def _numba_kernel(loss: str, dtype: Any) -> Any:
             for k in range(len(starts) - 1):
                 total[:] = 0
                 for t in range(starts[k], starts[k + 1], 4):
-                    p, q, r, s = sides[slots[t]], sides[slots[t + 1]], sides[slots[t + 2]], sides[slots[t + 3]]
+                    p, q, r, s = (
+                        sides[slots[t]],
+                        sides[slots[t + 1]],
+                        sides[slots[t + 2]],
+                        sides[slots[t + 3]],
+                    )
                     wp, wq, wr, ws = shares[t], shares[t + 1], shares[t + 2], shares[t + 3]
                     for i in range(count):
                         total[i] += wp * p[i] + wq * q[i] + wr * r[i] + ws * s[i]
@@ -121,13 +157,19 @@ def _numba_kernel(loss: str, dtype: Any) -> Any:
     return kernel
 
 
-def fused_numba(code: Array, loss: str, weights: Array | None, bands: Array | None, dtype: Any) -> Callable[[Array], Any]:
+def fused_numba(
+    code: Array, loss: str, weights: Array | None, bands: Array | None, dtype: Any
+) -> Callable[[Array], Any]:
     """One fused loop, vectorised across rows, that skips the code's zeros."""
     by_slot = np.stack(_sides(code, weights, dtype), axis=1).reshape(-1, len(code)).T
     used = [np.flatnonzero(row) for row in by_slot]
     slots = [np.pad(row, (0, -len(row) % 4)) for row in used]
-    shares = np.concatenate([np.pad(row[own], (0, -len(own) % 4)) for row, own in zip(by_slot, used, strict=True)])
-    low, high = np.ascontiguousarray((np.tile([1.0, 0.0], (code.shape[1], 1)) if bands is None else bands).T, dtype)
+    shares = np.concatenate(
+        [np.pad(row[own], (0, -len(own) % 4)) for row, own in zip(by_slot, used, strict=True)]
+    )
+    low, high = np.ascontiguousarray(
+        (np.tile([1.0, 0.0], (code.shape[1], 1)) if bands is None else bands).T, dtype
+    )
     plan = (low, high, np.cumsum([0, *map(len, slots)]), np.concatenate(slots), shares)
     kernel = _numba_kernel(loss, np.dtype(dtype).type)
     return lambda scores: kernel(scores, *plan)
@@ -160,14 +202,18 @@ def ranked(positive: Array, scores: Array, weights: Array | None) -> tuple[Array
     return values, cuts if weights is None else np.r_[0, weights.cumsum()][cuts], positives[cuts]
 
 
-def roc_hull(positive: Array, scores: Array, weights: Array | None = None) -> tuple[Array, Array, Array]:
+def roc_hull(
+    positive: Array, scores: Array, weights: Array | None = None
+) -> tuple[Array, Array, Array]:
     values, below, positives = ranked(positive, scores, weights)
     sizes = np.diff(below).astype(float)
     ends = isotonic_regression(np.diff(positives) / sizes, weights=sizes).blocks
     return values[ends[:-1]], below[ends], positives[ends]
 
 
-def error_reject_curve(right: Array, confidence: Array, weights: Array | None = None) -> tuple[Array, ...]:
+def error_reject_curve(
+    right: Array, confidence: Array, weights: Array | None = None
+) -> tuple[Array, ...]:
     values, below, rights = ranked(right, confidence, weights)
     accepted = below[-1] - below
     wrong = accepted - (rights[-1] - rights)
@@ -189,16 +235,23 @@ def error_reject_hull(curves: list[tuple[Array, Array]]) -> tuple[Array, Array]:
     return x[at], y[at]
 
 
-def rate_bands(y: Array, scores: Array, code: Array, rates: Array, weights: Array | None = None) -> list[Any]:
+def rate_bands(
+    y: Array, scores: Array, code: Array, rates: Array, weights: Array | None = None
+) -> list[Any]:
     found = []
     for signs, column in zip(code.T, scores.T, strict=True):
         sides = signs[y]
         rows = slice(None) if signs.all() else np.flatnonzero(sides)
-        values, below, positives = ranked(sides[rows] > 0, column[rows], None if weights is None else weights[rows])
+        values, below, positives = ranked(
+            sides[rows] > 0, column[rows], None if weights is None else weights[rows]
+        )
         negatives, cuts = below - positives, np.arange(len(below))
         if weights is None:
             # By row, so that each rate is two slices: a cut inside a tie moves inwards.
-            upper, lower = np.repeat(cuts, np.r_[np.diff(below), 1]), np.repeat(cuts, np.r_[1, np.diff(below)])
+            upper, lower = (
+                np.repeat(cuts, np.r_[np.diff(below), 1]),
+                np.repeat(cuts, np.r_[1, np.diff(below)]),
+            )
             gain, loss = negatives[upper].astype(np.int32), positives[lower].astype(np.int32)
         for rate in rates:
             if weights is None:
@@ -213,7 +266,9 @@ def rate_bands(y: Array, scores: Array, code: Array, rates: Array, weights: Arra
     return found
 
 
-def trimmed_loss_hull(y: Array, scores: Array, decoders: list[Callable[[Array], Any]]) -> tuple[Array, Array]:
+def trimmed_loss_hull(
+    y: Array, scores: Array, decoders: list[Callable[[Array], Any]]
+) -> tuple[Array, Array]:
     hulls = []
     for decode in decoders:
         label, least, _, _ = decode(scores)

@@ -33,7 +33,11 @@ def peak_megabytes(call: Call) -> float:
     """The most resident memory that a call adds, its results included. Linux only."""
 
     def status(name: str) -> float:
-        return int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+        return (
+            int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+            * 1024
+            / 1e6
+        )
 
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
@@ -59,15 +63,31 @@ class Report:
         print(f"\n### {title}\n")
         self.headed = False
 
-    def compare(self, job: str, shape: str, ours: Callable[[int], Any], rivals: dict[str, Call]) -> None:
+    def compare(
+        self, job: str, shape: str, ours: Callable[[int], Any], rivals: dict[str, Call]
+    ) -> None:
         """Times `ours(n_threads)` against the fastest rival, which has one thread."""
         if not self.headed:
-            print("| Job | Input | demur | Fastest rival | Ratio | Two threads | Peak MB | Rival's MB |\n" + "|---" * 8 + "|")
+            print(
+                "| Job | Input | demur | Fastest rival | Ratio | Two threads | Peak MB | Rival's "
+                "MB |\n" + "|---" * 8 + "|"
+            )
             self.headed = True
         one, two, *theirs = best_times(lambda: ours(1), lambda: ours(2), *rivals.values())
         rival, name = min(zip(theirs, rivals, strict=True))
         self.ratios.setdefault(job, []).append(rival / one)
         large = one > 2e-3
-        peaks = [f"{peak_megabytes(call):.0f}" if large and took < 2 else "" for call, took in ((lambda: ours(1), one), (rivals[name], rival))]
-        cells = [job, shape, show_time(one), f"{name}, {show_time(rival)}", f"{rival / one:.1f}x", f"{one / two:.2f}x" if large else "", *peaks]
+        peaks = [
+            f"{peak_megabytes(call):.0f}" if large and took < 2 else ""
+            for call, took in ((lambda: ours(1), one), (rivals[name], rival))
+        ]
+        cells = [
+            job,
+            shape,
+            show_time(one),
+            f"{name}, {show_time(rival)}",
+            f"{rival / one:.1f}x",
+            f"{one / two:.2f}x" if large else "",
+            *peaks,
+        ]
         print("| " + " | ".join(cells) + " |", flush=True)

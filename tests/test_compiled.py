@@ -87,18 +87,27 @@ def test_gamma_is_resolved_once_but_adopted_gammas_stay(noisy):
     assert_same(compile_model(adopted).decide(X_new), adopted.decide(X_new))
 
 
-@pytest.mark.parametrize("learner", [SVC(), SVC(kernel="poly"), SVC(kernel="linear")])
-def test_a_shared_kernel_gives_the_same_held_out_scores(noisy, learner):
+@pytest.mark.parametrize("C", [1e-3, 1, 100])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_shared_kernel_gives_libsvms_held_out_scores(noisy, C, weighted):
     class Unknown(SVC):
         pass
 
-    learner.set_params(gamma=0.1, tol=1e-6, class_weight="balanced")
-    models = (
-        ECOCClassifier(one, code="ovo", decoder="loss", reject=MaxReject(0.2))
-        for one in (learner, Unknown(**learner.get_params()))
-    )
-    shared, plain = (model.fit(noisy[0][:300], noisy[1][:300]).operating_point_ for model in models)
-    assert_same(shared, plain, 1e-3)
+    class Recording(demur.LossDecoder):
+        def _fit(self, held, code):
+            self.scores_ = held.scores
+            return super()._fit(held, code)
+
+    # The last class has one row, so some folds are one-sided.
+    X, y = noisy[0][:300], np.r_[noisy[1][:299], 4]
+    weights = np.random.default_rng(0).uniform(-0.2, 2, 300).clip(0) if weighted else None
+    models = [
+        ECOCClassifier(kind(C=C, gamma=0.1, tol=1e-4), decoder=Recording())
+        for kind in (SVC, Unknown)
+    ]
+    shared, plain = (model.fit(X, y, weights).decoder_.scores_ for model in models)
+    assert_same(shared, plain, 2e-3)
+    assert not np.array_equal(shared, plain)
 
 
 def test_a_subclass_is_called(noisy):

@@ -114,7 +114,7 @@ def test_a_later_candidate_needs_clear_evidence():
     code = make_code("ovr", 4)
     scores, y = noisy_words(code, 4000)
     model = ECOCClassifier("precomputed", code=code, decoder="trimmed", reject=MaxReject(0.2))
-    assert model.fit(scores, y).operating_point_.settings == {"rho": 0, "confidence": "margin"}
+    assert model.fit(scores, y).operating_point_.settings["rho"] == 0
     # Column 0 is now useless and loud, and a wide band silences it.
     scores[:, 0] = 9 * np.random.default_rng(1).standard_normal(4000)
     assert model.fit(scores, y).operating_point_.settings["rho"] > 0

@@ -34,7 +34,7 @@ class CompiledModel(DecidesInBatches):
     ) -> None:
         scaling, columns, head, verdict = stages
         self.classes, self.feature_names, self.threshold = classes, feature_names, verdict.threshold
-        self._engine = Engine(columns, head, verdict, scaling=scaling)
+        self._engine = Engine(columns, head, verdict, scaling=scaling, classes=classes)
         self.n_features, n_classes = self._engine.prepared(False).shape
         if classes.shape != (n_classes,) or len(set(classes.tolist())) != n_classes:
             raise ValueError(
@@ -66,9 +66,7 @@ class CompiledModel(DecidesInBatches):
         _model_file.write(path, self.classes, self.feature_names, self._engine.stages)
 
     def _decide(self, X: Any, n_threads: int | None) -> Decisions:
-        return self._engine.decide(
-            X if type(X) is np.ndarray else self._in_order(X), self.classes, n_threads
-        )
+        return self._engine.decide(X if type(X) is np.ndarray else self._in_order(X), n_threads)
 
     def _no_decisions(self) -> Decisions:
         return self._decide(np.empty((0, self.n_features)), 1)

@@ -28,6 +28,7 @@ __all__ = [
     "random_code",
     "rate_bands",
     "roc_hull",
+    "svm_fold_scores",
     "trimmed_loss_hull",
 ]
 
@@ -48,6 +49,14 @@ class Model:
 def check_code(code: _Code) -> None: ...
 def check_code_shape(n_classes: int, n_columns: int) -> None: ...
 def random_code(n_classes: int, n_columns: int, zeros: float, seed: int) -> _Code: ...
+def svm_fold_scores(
+    kernel: NDArray[np.float32],
+    labels: _Numbers,
+    code: _Code,
+    folds: Sequence[tuple[_Doubles, int, int]],
+    tolerance: float,
+    n_threads: int | None,
+) -> _Doubles: ...
 def decode(
     scores: _Floats, decoding: _Decoding, bands: _Doubles | None, n_threads: int | None
 ) -> tuple[_Numbers, _Floats, _Numbers, _Floats]: ...

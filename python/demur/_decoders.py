@@ -34,8 +34,8 @@ def offer(
     cross_fit: CrossFit,
 ) -> tuple[list[Candidate], CrossFit]:
     """A candidate for each head and each confidence measure."""
-    expect_choice(confidence, "confidence", ("auto", "margin", "loss"))
-    measures = ("margin", "loss") if confidence == "auto" else (confidence,)
+    expect_choice(confidence, "confidence", ("auto", "loss", "margin"))
+    measures = ("loss", "margin") if confidence == "auto" else (confidence,)
     candidates = []
     for head, named in zip(heads, settings, strict=True):
         temperature = fit_temperature(head, held, len(head.code))
@@ -75,8 +75,8 @@ class LossDecoder(Decoder):
     scale : {None, "max", "sign"}
         "max" divides each column by its largest held-out magnitude and clips to [-1, 1]; "sign"
         keeps only the sign.
-    confidence : {"auto", "margin", "loss"}
-        The margin to the runner-up, or minus the least loss. "auto" offers both, the margin first.
+    confidence : {"auto", "loss", "margin"}
+        Minus the least loss, or the margin to the runner-up. "auto" offers both, in that order.
 
     Attributes
     ----------

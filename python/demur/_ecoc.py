@@ -25,7 +25,6 @@ from ._state import Candidate, GivenHead, Verdict
 from ._training import Training, seeded, train_columns
 
 _DECODERS = {
-    "auto": LearnedDecoder,
     "learned": LearnedDecoder,
     "loss": LossDecoder,
     "trimmed": TrimmedLossDecoder,
@@ -48,7 +47,7 @@ class ECOCClassifier(SelectiveClassifier):
         A design of `make_code`, "discriminant" or "discriminant_fisher", or a matrix with rows in
         the order of `classes_`. "auto" is "ovo+ovr" up to 50 classes, and "ovr" beyond.
     decoder : {"auto", "learned", "loss", "trimmed", "roecoc"} or a decoder
-        "auto" is "learned".
+        "auto" is "learned", except that `code="ovr"`, the choice for speed, gets "loss".
     reject : MaxReject, MaxRisk, MinCost, Threshold or None
         None rejects nothing.
     cv : int, splitter, iterable of splits, or float
@@ -153,13 +152,10 @@ class ECOCClassifier(SelectiveClassifier):
 
     def set_params(self, **params: Any) -> Self:
         """Sets parameters. `decoder__loss` and the like also reach a decoder given by its name."""
-        decoder = params.get("decoder", self.decoder)
-        if (
-            isinstance(decoder, str)
-            and decoder in _DECODERS
-            and any(name.startswith("decoder__") for name in params)
-        ):
-            params["decoder"] = _DECODERS[decoder]()
+        if any(name.startswith("decoder__") for name in params):
+            params["decoder"] = _as_decoder(
+                params.get("decoder", self.decoder), params.get("code", self.code)
+            )
         super().set_params(**params)
         return self
 
@@ -209,11 +205,7 @@ class ECOCClassifier(SelectiveClassifier):
         generator: np.random.Generator,
         split_params: dict[str, Any],
     ) -> tuple[list[Candidate], CrossFit]:
-        if not isinstance(self.decoder, Decoder):
-            expect_choice(self.decoder, "decoder, unless it is a decoder object,", tuple(_DECODERS))
-        self.decoder_ = (
-            _DECODERS[self.decoder]() if isinstance(self.decoder, str) else clone(self.decoder)
-        )
+        self.decoder_ = clone(_as_decoder(self.decoder, self.code))
         self.code_book_ = self._make_code(data, rows, generator)
         self.decoder_._check(self.code_book_)
         self._learners: Learners | None = None
@@ -273,3 +265,12 @@ class ECOCClassifier(SelectiveClassifier):
         if self._learners is None:
             return Engine(None, GivenHead("columns", self.code_book_.shape[1]), Verdict())
         return self._learners.engine()
+
+
+def _as_decoder(decoder: Any, code: Any) -> Decoder:
+    if isinstance(decoder, Decoder):
+        return decoder
+    expect_choice(decoder, "decoder, unless it is a decoder object,", ("auto", *_DECODERS))
+    if decoder == "auto":
+        decoder = "loss" if isinstance(code, str) and code == "ovr" else "learned"
+    return _DECODERS[decoder]()

@@ -1,5 +1,6 @@
 """Runs fitted state through the core, a block of rows at a time."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,12 +16,13 @@ from ._input import (
     as_threads,
     count_rows,
     expect_dimensions,
+    is_borrowed,
     is_sparse,
 )
 from ._results import Decisions
 from ._state import Columns, Head, KernelColumns, LinearColumns, Scaling, Verdict
 
-# A block has at most this many rows and entries, which bounds every copy made of the input.
+# A block has at most this many rows, and this many entries if it has to be copied.
 BLOCK_ROWS = 1 << 18
 BLOCK_ENTRIES = 1 << 22
 
@@ -39,30 +41,40 @@ class Engine:
         verdict: Verdict,
         score: Callable[[Any, int], Array] | None = None,
         scaling: Scaling | None = None,
+        classes: Array | None = None,
     ) -> None:
         self.columns, self.head, self.verdict, self.score = columns, head, verdict, score
         self.stages = (scaling, columns, head, verdict)
         self._prepared: dict[bool, _core.Model] = {}
+        self._takes_as_is: dict[np.dtype[Any], _core.Model] = {}
+        numbers = classes is None or (
+            classes.dtype == np.int64 and np.array_equal(classes, range(len(classes)))
+        )
+        self._labels = None if numbers else classes
 
     def prepared(self, single: bool) -> _core.Model:
         model = self._prepared.get(single)
         if model is None:
             model = self._prepared[single] = _core.Model(self.stages, single)
+            if self.score is None:
+                self._takes_as_is[SINGLE if single else DOUBLE] = model
         return model
 
-    def decide(
-        self, X: Any, classes: Array | None = None, n_threads: int | None = None
-    ) -> Decisions:
-        """Decisions with the labels of `classes`, or else with class numbers."""
-        n_threads = as_threads(n_threads)
-        # One small array is the call that a service makes, and every microsecond shows in it.
-        if type(X) is np.ndarray and self.score is None and X.size <= BLOCK_ROWS:
-            return self._decide_block(X, 0, classes, n_threads)
+    def decide(self, X: Any, n_threads: int | None = None) -> Decisions:
+        """Decisions with the labels of `classes`, or without those with class numbers."""
+        n_threads = None if n_threads is None else as_threads(n_threads)
+        # A small, plain array is the call that a service makes, and every microsecond shows in it.
+        if type(X) is np.ndarray and X.ndim == 2 and len(X) <= BLOCK_ROWS:
+            model = self._takes_as_is.get(X.dtype)
+            if model is not None and X.flags.carray:
+                return self._labelled(*model.decide(X, 0, n_threads))
         X = self._sliceable(X)
-        dtypes = (np.int64 if classes is None else classes.dtype, bool, DOUBLE)
+        if count_rows(X) <= self._block_rows(X):
+            return self._decide_block(X, 0, n_threads)
+        dtypes = (np.int64 if self._labels is None else self._labels.dtype, bool, DOUBLE)
         whole = Decisions(*(np.empty(count_rows(X), dtype) for dtype in (*dtypes, dtypes[0])))
         for rows, block in self._blocks(X):
-            part = self._decide_block(block, rows.start, classes, n_threads)
+            part = self._decide_block(block, rows.start, n_threads)
             for name, values in part.to_dict().items():
                 getattr(whole, name)[rows] = values
         return whole
@@ -84,14 +96,17 @@ class Engine:
         assert table is not None
         return table
 
-    def _decide_block(
-        self, block: Any, first: int, classes: Array | None, n_threads: int | None
-    ) -> Decisions:
+    def _decide_block(self, block: Any, first: int, n_threads: int | None) -> Decisions:
         model, block, _ = self._convert(block, first)
-        label, rejected, confidence, runner_up = model.decide(block, first, n_threads)
-        if classes is None:
-            return Decisions(label, rejected, confidence, runner_up)
-        return Decisions(classes.take(label), rejected, confidence, classes.take(runner_up))
+        return self._labelled(*model.decide(block, first, n_threads))
+
+    def _labelled(
+        self, label: Array, rejected: Array, confidence: Array, second: Array
+    ) -> Decisions:
+        labels = self._labels
+        if labels is None:
+            return Decisions(label, rejected, confidence, second)
+        return Decisions(labels[label], rejected, confidence, labels[second])
 
     def _sliceable(self, X: Any) -> Any:
         if is_sparse(X):
@@ -102,13 +117,18 @@ class Engine:
             expect_dimensions(X, "X", 2)
         return X
 
-    def _blocks(self, X: Any) -> Iterator[tuple[slice, Any]]:
-        """At least one block, so that an empty batch is checked like any other."""
-        n_rows, shape = count_rows(X), getattr(X, "shape", ())
-        width = X.nnz // max(n_rows, 1) if is_sparse(X) else int(np.prod(shape[1:]))
+    def _block_rows(self, X: Any) -> int:
+        if self.score is None and type(self.columns) is not KernelColumns and is_borrowed(X):
+            return BLOCK_ROWS
+        shape = getattr(X, "shape", ())
+        width = X.nnz // max(count_rows(X), 1) if is_sparse(X) else math.prod(shape[1:])
         if self.score is not None:
             width += self.prepared(False).shape[0]
-        size = max(1, min(BLOCK_ROWS, BLOCK_ENTRIES // max(width, 1)))
+        return max(1, min(BLOCK_ROWS, BLOCK_ENTRIES // max(width, 1)))
+
+    def _blocks(self, X: Any) -> Iterator[tuple[slice, Any]]:
+        """At least one block, so that an empty batch is checked like any other."""
+        n_rows, size = count_rows(X), self._block_rows(X)
         if n_rows <= size:
             yield slice(0, n_rows), X
             return

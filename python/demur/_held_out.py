@@ -16,7 +16,7 @@ from ._state import Head, LossHead, Verdict
 
 N_FOLDS = 5
 # A temperature is one number, so this many losses are plenty for it.
-_TEMPERATURE_ENTRIES = 1 << 18
+_TEMPERATURE_ENTRIES = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +48,11 @@ class HeldOut:
             key += column / (32 + np.float64(number))
         return np.lexsort((self.mass, key, self.y))
 
-    def sample(self, limit: int, among: Array | None = None) -> Array:
-        """The numbers of at most `limit` rows, each class in proportion, where `among` holds."""
-        if (len(self) if among is None else among.sum()) <= limit:
-            return np.arange(len(self)) if among is None else np.flatnonzero(among)
-        order = self._canonical_order
-        order = order if among is None else order[among[order]]
-        return np.sort(order[np.linspace(0, len(order) - 1, limit).astype(np.int64)])
+    def sample(self, limit: int) -> Array:
+        """The numbers of at most `limit` rows, with each class in proportion."""
+        if len(self) <= limit:
+            return np.arange(len(self))
+        return np.sort(self._canonical_order[np.linspace(0, len(self) - 1, limit).astype(np.int64)])
 
     def folds(self) -> Iterator[tuple[Array, Array]]:
         """Masks of the rows to fit a decoder on, and of the rows to judge it on."""
@@ -86,7 +84,7 @@ class Outcome:
     @classmethod
     def of(cls, cross_fit: CrossFit, candidate: int, verdict: Verdict) -> "Outcome":
         parts = [
-            Engine(None, heads[candidate], verdict).decide(rows.scores, None, rows.n_threads)
+            Engine(None, heads[candidate], verdict).decide(rows.scores, rows.n_threads)
             for rows, heads in cross_fit
         ]
         first, heads = cross_fit[0]
@@ -120,7 +118,7 @@ class Outcome:
 
 def fit_temperature(head: Head, held: HeldOut, n_classes: int) -> float:
     """The temperature at which the softmax of minus the losses is most likely."""
-    held = held[held.sample(max(_TEMPERATURE_ENTRIES // n_classes, 2000))]
+    held = held[held.sample(max(_TEMPERATURE_ENTRIES // n_classes, 1000))]
     scores = (
         Engine(None, head, Verdict()).tabulate(held.scores, n_threads=held.n_threads).astype(float)
         / 2
@@ -147,6 +145,6 @@ def fit_temperature(head: Head, held: HeldOut, n_classes: int) -> float:
         if excess(low) <= 0
         else high
         if excess(high) >= 0
-        else brentq(excess, low, high, xtol=1e-9)
+        else brentq(excess, low, high, xtol=1e-8)
     )
     return float(np.clip(2 * unit / float(np.exp(root)), 1e-300, 1e300))

@@ -68,6 +68,13 @@ def as_floats(values: Any, name: str, ndim: int) -> Array:
     return array.copy()
 
 
+def is_borrowed(values: Any) -> bool:
+    """Whether `as_floats` is sure to make no copy."""
+    if not isinstance(values, np.ndarray) or values.dtype not in (SINGLE, DOUBLE):
+        return False
+    return values.flags.aligned and values.flags.forc
+
+
 def _has_contiguous_lines(array: Array) -> bool:
     return array.ndim == 2 and min(array.strides) == array.itemsize
 
@@ -150,7 +157,9 @@ def as_count(value: Any, name: str, least: int = 1) -> int:
 
 
 def as_threads(n_threads: Any) -> int | None:
-    return None if n_threads is None else min(as_count(n_threads, "n_threads"), 4096)
+    if n_threads is None or (type(n_threads) is int and 0 < n_threads <= 4096):
+        return n_threads
+    return min(as_count(n_threads, "n_threads"), 4096)
 
 
 def expect_choice(value: Any, name: str, choices: tuple[str | None, ...]) -> None:

@@ -1,5 +1,6 @@
 """Fitting the learned decoder. The core computes its terms; here they get their weights."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from ._decoders import Decoder
 from ._engine import Engine
 from ._held_out import CrossFit, HeldOut
 from ._input import Array, as_count
-from ._prototypes import condense, project
+from ._prototypes import condense, principal_axes, whitening
 from ._state import Candidate, LearnedHead, Verdict
 
 # Bounds on the rows used, as rows times classes and rows times columns; more add only time.
@@ -58,7 +59,8 @@ class LearnedDecoder(Decoder):
         rows = held.sample(max(_MIX_ENTRIES // len(code), 2000))
         some = held[rows]
         base = _base(some, code)
-        folds = [(test, self._with_prototypes(base, held, train)) for train, test in held.folds()]
+        with_prototypes = self._prototype_fitter(base, held)
+        folds = [(test, with_prototypes(train)) for train, test in held.folds()]
 
         # Each row's distances are to prototypes that it had no part in.
         terms = np.empty((3, len(some), len(code)))
@@ -77,32 +79,37 @@ class LearnedDecoder(Decoder):
             )
             for test, head in folds
         ]
-        final = replace(self._with_prototypes(base, held, None), mix=self.mix_)
+        final = replace(with_prototypes(np.ones(len(held), bool)), mix=self.mix_)
         return [Candidate(final, Verdict("probability"))], cross_fit
 
-    def _with_prototypes(
-        self, head: LearnedHead, held: HeldOut, among: Array | None
-    ) -> LearnedHead:
-        if not self.n_prototypes:
-            return head
+    def _prototype_fitter(self, head: LearnedHead, held: HeldOut) -> Callable[[Array], LearnedHead]:
+        """What gives `head` the prototypes of the rows that a mask selects."""
         n_classes, n_columns = head.code.shape
-        rows = held[
-            held.sample(
-                min(max(_PROTOTYPE_ENTRIES // n_columns, 8 * n_classes), _PROTOTYPE_ROWS), among
+        if not self.n_prototypes:
+            return lambda _: head
+        rows = held.sample(
+            min(max(_PROTOTYPE_ENTRIES // n_columns, 8 * n_classes), _PROTOTYPE_ROWS)
+        )
+        scores, y, mass = _scaled(held.scores[rows], head.scale), held.y[rows], held.mass[rows]
+        center, axes = principal_axes(scores, mass, self.n_components)
+        points = scores @ axes - center @ axes
+
+        def fit(among: Array) -> LearnedHead:
+            own = among[rows]
+            turn = whitening(points[own], y[own], mass[own], n_classes)
+            prototypes, counts = condense(
+                points[own] @ turn, y[own], mass[own], n_classes, self.n_prototypes
             )
-        ]
-        scores = _scaled(rows.scores, head.scale)
-        projection, offsets = project(scores, rows.y, rows.mass, n_classes, self.n_components)
-        prototypes, counts = condense(
-            scores @ projection.T + offsets, rows.y, rows.mass, n_classes, self.n_prototypes
-        )
-        return replace(
-            head,
-            projection=projection,
-            offsets=offsets,
-            prototypes=prototypes,
-            prototype_counts=counts,
-        )
+            projection = np.ascontiguousarray((axes @ turn).T)
+            return replace(
+                head,
+                projection=projection,
+                offsets=-projection @ center,
+                prototypes=prototypes,
+                prototype_counts=counts,
+            )
+
+        return fit
 
 
 def _scaled(scores: Array, scale: float) -> Array:

@@ -9,6 +9,8 @@ from ._input import Array
 
 # Added to the variances within classes, as a share of their mean, before whitening.
 _SHRINKAGE = 0.3
+# An axis with less than this share of the first one's variance only costs time.
+_FAINT = 1e-3
 
 
 def averager(groups: Array, weights: Array, n_groups: int) -> Any:
@@ -20,13 +22,8 @@ def averager(groups: Array, weights: Array, n_groups: int) -> Any:
     )
 
 
-def project(
-    scores: Array, y: Array, weights: Array, n_classes: int, rank: int
-) -> tuple[Array, Array]:
-    """A linear map and its offsets: the leading principal components, half whitened within classes.
-
-    The mean squared distance from a projected row to its class's mean is 1.
-    """
+def principal_axes(scores: Array, weights: Array, rank: int) -> tuple[Array, Array]:
+    """The mean, and at most `rank` leading principal axes as columns. No label enters them."""
     weights = weights / weights.sum()
     center = weights @ scores
     centered = scores - center
@@ -36,17 +33,18 @@ def project(
         axes = np.linalg.qr(centered.T @ (weights[:, None] * (centered @ axes)))[0]
     points = centered @ axes
     variances, turn = np.linalg.eigh((points.T * weights) @ points)
-    turn = turn[:, variances > 1e-10 * variances[-1] + 1e-20][:, -rank:]
-    if not turn.size:
-        return np.zeros((1, len(center))), np.zeros(1)
+    kept = variances > _FAINT * variances[-1] + 1e-20
+    return center, axes @ turn[:, kept][:, -rank:] if kept.any() else np.zeros((len(center), 1))
 
-    points = points @ turn
-    points -= (averager(y, weights, n_classes) @ points)[y]
-    within, whitening = np.linalg.eigh((points.T * weights) @ points)
-    within = np.maximum(within, 0) + 1e-6 * variances[-1]
+
+def whitening(points: Array, y: Array, weights: Array, n_classes: int) -> Array:
+    """A square map that half whitens within classes, where it makes the mean squared spread 1."""
+    weights = weights / weights.sum()
+    residuals = points - (averager(y, weights, n_classes) @ points)[y]
+    within, turn = np.linalg.eigh((residuals.T * weights) @ residuals)
+    within = np.maximum(within, 0) + 1e-6 * (weights @ points**2).max() + 1e-20
     gain = (within + _SHRINKAGE * within.mean()) ** -0.5
-    projection = (axes @ turn @ whitening * np.sqrt(gain / (gain @ within))).T
-    return np.ascontiguousarray(projection), -projection @ center
+    return np.asarray(turn * np.sqrt(gain / (gain @ within)))
 
 
 def condense(

@@ -31,7 +31,7 @@ class ROECOCDecoder(Decoder):
         compares those on held-out rows, and rewrites nothing unless that is clearly better.
     decoding : {"fill_twice", "erasure"}
         The paper's rule, or the nearest row on the positions that did not abstain.
-    confidence : {"auto", "margin", "loss"}
+    confidence : {"auto", "loss", "margin"}
         As in `LossDecoder`. Rows with equal votes are ordered by their hinge margin.
 
     Attributes

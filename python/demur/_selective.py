@@ -214,7 +214,7 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
     def predict(self, X: Any) -> Array:
         """The most probable class of each row, rejected or not."""
         X = self._accept(X)
-        return self._engine(with_costs=False).decide(X, self.classes_, self.n_threads).label
+        return self._engine(with_costs=False).decide(X, self.n_threads).label
 
     def predict_proba(self, X: Any) -> Array:
         """The n x K probabilities, in the order of `classes_`."""
@@ -245,7 +245,7 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
         curves = []
         for candidate in self._candidates:
             verdict = replace(candidate.verdict, costs=self._operation.chosen.verdict.costs)
-            decided = Engine(None, candidate.head, verdict).decide(scores, None, self.n_threads)
+            decided = Engine(None, candidate.head, verdict).decide(scores, self.n_threads)
             curve = error_reject_curve(
                 numbers,
                 decided.label,
@@ -273,7 +273,7 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
     def _decide(self, X: Any, n_threads: int | None) -> Decisions:
         X = self._accept(X)
         return self._engine(with_costs=True).decide(
-            X, self.classes_, self.n_threads if n_threads is None else n_threads
+            X, self.n_threads if n_threads is None else n_threads
         )
 
     def _no_decisions(self) -> Decisions:
@@ -325,7 +325,11 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
         if name not in self._cache:
             verdict = chosen.verdict if name == "costs" else replace(chosen.verdict, costs=None)
             self._cache[name] = Engine(
-                self._scorer().columns, chosen.head, verdict, self._scorer().score
+                self._scorer().columns,
+                chosen.head,
+                verdict,
+                self._scorer().score,
+                classes=self.classes_,
             )
         return self._cache[name]
 

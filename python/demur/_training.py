@@ -1,24 +1,22 @@
 """Training the learners of all columns, for each split and then for good."""
 
+import copy
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn import clone, config_context
-from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils import _safe_indexing, gen_even_slices, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from ._held_out import HeldOut
-from ._input import Array, count_rows, is_sparse
-from ._learners import ConstantScore, Learners, is_svm, takes_numbers
+from ._input import Array, count_rows
+from ._learners import ConstantScore, Learners, takes_numbers
+from ._shared_kernel import fold_bounds, fold_scores, with_one_gamma
 from ._splits import Split
-
-# Up to this many rows, folds share one kernel matrix: 512 MB, and as much again for its parts.
-_SHARED_KERNEL_ROWS = 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,10 +100,14 @@ def train_columns(
 ) -> tuple[Learners, HeldOut]:
     """The learners trained on `final_rows`, or else those of the one split, and held-out scores."""
     rows = splits[0][0] if final_rows is None else final_rows
-    learner = _with_one_gamma(learner, data, rows)
-    fold_learner, fold_data = (
-        (learner, data) if final_rows is None else _with_shared_kernel(learner, data)
+    learner = with_one_gamma(learner, data.X, rows)
+    bounds = (
+        fold_bounds(learner, splits, len(data.y), data.fit_params)
+        if final_rows is not None
+        else None
     )
+    rounds: list[tuple[Array, Array | None]] = [*splits] if bounds is None else []
+    rounds += [] if final_rows is None else [(rows, None)]
     # Enough pieces to keep every worker busy, and a progress bar moving.
     pieces = list(
         gen_even_slices(
@@ -115,23 +117,27 @@ def train_columns(
     )
 
     def tasks(progress: Any) -> Iterator[Any]:
-        rounds = [(fold_learner, fold_data, *split) for split in splits]
-        for template, source, train, test in (
-            rounds if final_rows is None else [*rounds, (learner, data, rows, None)]
-        ):
-            training, held = source[train], None if test is None else source.features(test, train)
+        for train, test in rounds:
+            training, held = data[train], None if test is None else data.features(test, train)
             for piece in pieces:
                 yield delayed(_train_piece)(
-                    template, code[:, piece], training, held, final_rows is None or test is None
+                    learner, code[:, piece], training, held, final_rows is None or test is None
                 )
                 progress.update(piece.stop - piece.start)
 
-    n_fits = code.shape[1] * (len(splits) + (final_rows is not None))
+    n_fits = code.shape[1] * len(rounds)
     with tqdm(total=n_fits, desc="Training columns", unit="fit", disable=not verbose) as progress:
         results = Parallel(n_jobs=n_jobs)(tasks(progress))
     estimators = [estimator for kept, _ in results[-len(pieces) :] for estimator in kept]
 
     def blocks() -> Iterator[tuple[int, slice, Array]]:
+        if bounds is not None:
+            scores = fold_scores(learner, code, data.X, data.y, splits, bounds, data.n_threads)
+            ends = np.cumsum([len(test) for _, test in splits])
+            yield from (
+                (n, slice(None), part) for n, part in enumerate(np.split(scores, ends[:-1]))
+            )
+            return
         # Taking each result out frees it as soon as it is copied.
         del results[len(splits) * len(pieces) :]
         while results:
@@ -167,51 +173,15 @@ def _train_piece(
             assume_finite=takes_numbers(template) or None,
             skip_parameter_validation=validated or None,
         ):
-            estimators.append(clone(template))
+            estimators.append(
+                copy.deepcopy(template) if takes_numbers(template) else clone(template)
+            )
             estimators[-1].fit(part.X, positive, **part.fit_params)
         validated = True
     learners = Learners(estimators, _width(data.X), kernel_rows if data.pairwise else None)
     return estimators if keep else [], None if held is None else learners.engine().tabulate(
         held, n_threads=data.n_threads
     )
-
-
-def _with_one_gamma(learner: Any, data: Training, rows: Array) -> Any:
-    """Resolves `gamma="scale"` on all training rows, as multiclass `SVC` does."""
-    if not (
-        is_svm(learner)
-        and learner.gamma == "scale"
-        and learner.kernel in ("rbf", "poly", "sigmoid")
-    ):
-        return learner
-    X = data.features(rows, rows).astype(float)
-    variance = X.multiply(X).mean() - X.mean() ** 2 if is_sparse(X) else X.var()
-    return clone(learner).set_params(
-        gamma=float(1 / (X.shape[1] * variance)) if variance > 0 else 1.0
-    )
-
-
-def _with_shared_kernel(learner: Any, data: Training) -> tuple[Any, Training]:
-    """An equivalent learner on a kernel matrix that is computed once, where that is possible."""
-    if (
-        not (is_svm(learner) and learner.kernel in ("rbf", "poly", "linear"))
-        or len(data.y) > _SHARED_KERNEL_ROWS
-    ):
-        return learner, data
-    X = data.X.astype(float)
-    if learner.kernel == "rbf" and not is_sparse(X):
-        # Distances from dot products lose their digits far from the origin.
-        X -= X.mean(axis=0)
-    gamma = None if isinstance(learner.gamma, str) else learner.gamma
-    kernel = pairwise_kernels(
-        X,
-        metric=learner.kernel,
-        filter_params=True,
-        gamma=gamma,
-        degree=learner.degree,
-        coef0=learner.coef0,
-    )
-    return clone(learner).set_params(kernel="precomputed"), replace(data, X=kernel, pairwise=True)
 
 
 def is_pairwise(estimator: Any) -> bool:

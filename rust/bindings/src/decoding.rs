@@ -1,20 +1,19 @@
-//! Codes, and the array functions that decode.
+//! The array functions that decode.
 
 use std::any::Any;
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use demur_core::{ClassLosses, Code, Compute, LossDecoder, Model, Outputs, Real, Weights};
+use demur_core::{ClassLosses, Code, LossDecoder, Model, Outputs, Real, Weights};
 use numpy::prelude::*;
 use numpy::{
-    Element, IntoPyArray, PyArray2, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2,
-    PyReadonlyArrayDyn,
+    Element, IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn,
 };
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyTuple;
 
-use crate::arrays::{self, matrix, optional, shaped, with_floats};
+use crate::arrays::{self, matrix, optional, with_floats};
 use crate::errors::{OrRaise, interruptible};
 use crate::model::run;
 use crate::ranking::{HullArrays, hull_arrays};
@@ -99,29 +98,6 @@ impl Decoding<'_> {
 }
 
 #[pyfunction]
-pub fn check_code(code: PyReadonlyArray2<'_, i8>) -> PyResult<()> {
-    arrays::code(&code).map(drop)
-}
-
-#[pyfunction]
-pub fn check_code_shape(n_classes: usize, n_columns: usize) -> PyResult<()> {
-    Code::check_shape([n_classes, n_columns]).or_raise()
-}
-
-#[pyfunction]
-pub fn random_code(
-    py: Python<'_>,
-    n_classes: usize,
-    n_columns: usize,
-    zeros: f64,
-    seed: u64,
-) -> PyResult<Bound<'_, PyArrayDyn<i8>>> {
-    let code =
-        py.detach(|| demur_core::random_code(n_classes, n_columns, zeros, seed)).or_raise()?;
-    shaped(py, code.entries().to_vec(), &[n_classes, n_columns])
-}
-
-#[pyfunction]
 pub fn decode<'py>(
     scores: &Bound<'py, PyAny>,
     decoding: Decoding<'py>,
@@ -131,7 +107,7 @@ pub fn decode<'py>(
     fn typed<'py, T: Real + Element>(
         scores: &PyReadonlyArray2<'py, T>,
         decoder: LossDecoder<T>,
-        compute: Compute,
+        n_threads: Option<usize>,
     ) -> PyResult<Bound<'py, PyTuple>> {
         let (py, rows) = (scores.py(), scores.shape()[0]);
         let (mut label, mut runner_up) = (vec![0; rows], vec![0; rows]);
@@ -143,7 +119,7 @@ pub fn decode<'py>(
             margin: &mut margin,
             ..Outputs::default()
         };
-        run(py, &Model::from(decoder), matrix(scores)?.into(), 0, outputs, compute)?;
+        run(py, &Model::from(decoder), matrix(scores)?.into(), 0, outputs, n_threads)?;
         (
             label.into_pyarray(py),
             loss.into_pyarray(py),
@@ -152,7 +128,7 @@ pub fn decode<'py>(
         )
             .into_pyobject(py)
     }
-    with_floats!(scores: PyArray2 => typed(&scores, decoding.decoder(&bands)?, interruptible(n_threads)))
+    with_floats!(scores: PyArray2 => typed(&scores, decoding.decoder(&bands)?, n_threads))
 }
 
 #[pyfunction]
@@ -166,7 +142,7 @@ pub fn class_losses<'py>(
     with_floats!(scores: PyArray2 => {
         let mut table = out.cast::<PyArray2<_>>()?.try_readwrite()?;
         let outputs = Outputs { table: table.as_slice_mut()?, ..Outputs::default() };
-        run(out.py(), &Model::from(decoding.decoder(&bands)?), matrix(&scores)?.into(), 0, outputs, interruptible(n_threads))
+        run(out.py(), &Model::from(decoding.decoder(&bands)?), matrix(&scores)?.into(), 0, outputs, n_threads)
     })
 }
 

@@ -9,19 +9,20 @@ mod errors;
 mod model;
 mod ranking;
 mod state;
+mod training;
 
 use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::decoding::{
-        check_code, check_code_shape, class_losses, decode, random_code, trimmed_loss_hull,
-    };
+    use crate::decoding::{class_losses, decode, trimmed_loss_hull};
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
     use crate::ranking::{cost_bands, error_reject_curve, error_reject_hull, rate_bands, roc_hull};
+    #[pymodule_export]
+    use crate::training::{check_code, check_code_shape, random_code, svm_fold_scores};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

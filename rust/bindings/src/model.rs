@@ -2,7 +2,7 @@
 
 use demur_core::{Compute, Csr, Input, Outputs, Real, Table};
 use numpy::prelude::*;
-use numpy::{Element, IntoPyArray, PyArray2, PyReadonlyArray1};
+use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array1, matrix};
@@ -19,10 +19,14 @@ pub fn run<T: Real>(
     input: Input<'_, T>,
     first: usize,
     outputs: Outputs<'_, T>,
-    compute: Compute,
+    n_threads: Option<usize>,
 ) -> PyResult<()> {
-    let work = || model.run(input, outputs, compute).map_err(|error| error.in_block(first));
-    if model.work(input.shape()[0]) < WORK_TO_DETACH { work() } else { py.detach(work) }.or_raise()
+    let work = |compute| model.run(input, outputs, compute).map_err(|error| error.in_block(first));
+    if model.work(input.shape()[0]) < WORK_TO_DETACH {
+        return work(Compute::new(Some(1))).or_raise();
+    }
+    let compute = interruptible(n_threads);
+    py.detach(|| work(compute)).or_raise()
 }
 
 /// Calls `work` with a dense array, or with the values, indices, offsets and width of a CSR matrix.
@@ -77,27 +81,30 @@ fn decide<'py, T: Real + Element>(
     model: &demur_core::Model<T>,
     rows: &Bound<'py, PyAny>,
     first: usize,
-    compute: Compute,
+    n_threads: Option<usize>,
 ) -> PyResult<Decided<'py>> {
     let py = rows.py();
     with_input(rows, |input| {
         let count = input.shape()[0];
-        let (mut label, mut runner_up) = (vec![0; count], vec![0; count]);
-        let (mut rejected, mut confidence) = (vec![false; count], vec![0.0; count]);
-        let outputs = Outputs {
-            label: &mut label,
-            runner_up: &mut runner_up,
-            rejected: &mut rejected,
-            confidence: &mut confidence,
-            ..Outputs::default()
+        let zeros = || PyArray1::<i64>::zeros(py, count, false);
+        let decided = (
+            zeros(),
+            PyArray1::zeros(py, count, false),
+            PyArray1::zeros(py, count, false),
+            zeros(),
+        );
+        // SAFETY: no one else has these new arrays. Tracked borrows would double the time of one row.
+        let outputs = unsafe {
+            Outputs {
+                label: decided.0.as_slice_mut()?,
+                rejected: decided.1.as_slice_mut()?,
+                confidence: decided.2.as_slice_mut()?,
+                runner_up: decided.3.as_slice_mut()?,
+                ..Outputs::default()
+            }
         };
-        run(py, model, input, first, outputs, compute)?;
-        Ok((
-            label.into_pyarray(py),
-            rejected.into_pyarray(py),
-            confidence.into_pyarray(py),
-            runner_up.into_pyarray(py),
-        ))
+        run(py, model, input, first, outputs, n_threads)?;
+        Ok(decided)
     })
 }
 
@@ -106,11 +113,11 @@ fn tabulate<T: Real + Element>(
     rows: &Bound<'_, PyAny>,
     first: usize,
     (table_kind, out): (Table, &Bound<'_, PyAny>),
-    compute: Compute,
+    n_threads: Option<usize>,
 ) -> PyResult<()> {
     let mut table = out.cast::<PyArray2<T>>()?.try_readwrite()?;
     let outputs = Outputs { table: table.as_slice_mut()?, table_kind, ..Outputs::default() };
-    with_input(rows, |input| run(rows.py(), model, input, first, outputs, compute))
+    with_input(rows, |input| run(rows.py(), model, input, first, outputs, n_threads))
 }
 
 #[pymethods]
@@ -136,8 +143,8 @@ impl Model {
         n_threads: Option<usize>,
     ) -> PyResult<Decided<'py>> {
         match &self.0 {
-            Typed::Single(model) => decide(model, rows, first, interruptible(n_threads)),
-            Typed::Double(model) => decide(model, rows, first, interruptible(n_threads)),
+            Typed::Single(model) => decide(model, rows, first, n_threads),
+            Typed::Double(model) => decide(model, rows, first, n_threads),
         }
     }
 
@@ -151,8 +158,8 @@ impl Model {
     ) -> PyResult<()> {
         let table = (if probabilities { Table::Probabilities } else { Table::Scores }, out);
         match &self.0 {
-            Typed::Single(model) => tabulate(model, rows, first, table, interruptible(n_threads)),
-            Typed::Double(model) => tabulate(model, rows, first, table, interruptible(n_threads)),
+            Typed::Single(model) => tabulate(model, rows, first, table, n_threads),
+            Typed::Double(model) => tabulate(model, rows, first, table, n_threads),
         }
     }
 }

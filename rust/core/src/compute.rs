@@ -54,6 +54,16 @@ impl Compute {
         tasks: impl Iterator<Item = Task> + Send,
         work: impl Fn(Task) -> Result<Output> + Sync,
     ) -> Result<Vec<Output>> {
+        if threads <= 1 {
+            return tasks
+                .enumerate()
+                .map(
+                    |(place, task)| {
+                        if place > 0 { self.poll().and_then(|()| work(task)) } else { work(task) }
+                    },
+                )
+                .collect();
+        }
         let (caller, failed) = (thread::current().id(), AtomicBool::new(false));
         let tasks = tasks.enumerate().take_while(|_| !failed.load(Relaxed));
         let attempt = |(place, task)| {

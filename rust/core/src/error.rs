@@ -49,6 +49,8 @@ pub enum Error {
     Band { column: usize },
     #[error("{name} is {value}, but it must be {requirement}")]
     Parameter { name: &'static str, value: f64, requirement: &'static str },
+    #[error("curve {curve} needs rates between 0 and 1, with its reject rates rising")]
+    Curve { curve: usize },
     #[error("interrupted")]
     Interrupted,
     #[error("unknown {name} {value:?}; choose one of {choices}")]

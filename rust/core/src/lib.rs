@@ -29,6 +29,7 @@ mod matrix;
 mod random_code;
 mod ranking;
 mod real;
+mod svm_folds;
 
 pub use code::{Code, MAX_CLASSES, MAX_CODE_ENTRIES, MAX_COLUMNS};
 pub use compute::Compute;
@@ -39,3 +40,4 @@ pub use matrix::{Csr, Matrix, Order};
 pub use random_code::random_code;
 pub use ranking::*;
 pub use real::Real;
+pub use svm_folds::{Fold, svm_fold_scores};

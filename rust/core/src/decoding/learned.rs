@@ -209,8 +209,10 @@ impl<T: Real> LearnedDecoder<T> {
         for (log, &count) in
             logs.iter_mut().zip(&self.prototype_counts).filter(|(_, count)| **count > 0)
         {
-            let mut nearest = rest[0];
-            rest[..count].iter().for_each(|&distance| nearest = nearest.min(distance));
+            // Fours keep the chain of dependent minima short.
+            let (mut nearest, (fours, others)) = (rest[0], rest[..count].as_chunks());
+            fours.iter().for_each(|&[a, b, c, d]| nearest = nearest.min(a.min(b).min(c.min(d))));
+            others.iter().for_each(|&distance| nearest = nearest.min(distance));
             *log = ln::<S, T>(simd, (nearest + norm).max(T::default()) + T::of(DISTANCE_FLOOR));
             (rest, farthest) = (&rest[count..], farthest.max(*log));
         }

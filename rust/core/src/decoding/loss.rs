@@ -126,6 +126,8 @@ pub struct ClassLosses<T> {
     /// Whether the sums start from the eight sign patterns of each three columns, which are added up
     /// in registers, and not from the two sides of each column.
     by_threes: bool,
+    /// Whether this is one-vs-rest with equal weights, where one sum serves all classes.
+    one_vs_rest: bool,
     pub(super) sums: Sums<T>,
     /// For each class, the loss of its zeros and the divisor of its sum.
     pub(super) finish: Vec<[f64; 2]>,
@@ -169,6 +171,14 @@ impl<T: Real> ClassLosses<T> {
             signs.map(|(column, &sign)| 2 * column + usize::from(sign < 0))
         };
         let classes = 0..code.classes();
+        let own_column_only = |(class, word): (usize, &[i8])| {
+            word.iter()
+                .enumerate()
+                .all(|(column, &sign)| sign == if column == class { 1 } else { -1 })
+        };
+        let one_vs_rest = scaled.is_none()
+            && code.classes() == columns
+            && code.words().enumerate().all(own_column_only);
         let by_threes = scaled.is_none() && code.classes() > 4 && !code.entries().contains(&0);
         let sums = match &scaled {
             None if by_threes => {
@@ -217,6 +227,7 @@ impl<T: Real> ClassLosses<T> {
             loss,
             weights: scaled,
             by_threes,
+            one_vs_rest,
             sums,
             finish,
         })
@@ -234,7 +245,8 @@ impl<T: Real> ClassLosses<T> {
 
     pub(super) fn work(&self) -> usize {
         let smooth = matches!(self.loss, Loss::Exponential | Loss::Logistic | Loss::Deviance);
-        self.sums.work() + self.code.columns() * if smooth { 30 } else { 6 }
+        (if self.one_vs_rest { 0 } else { self.sums.work() })
+            + self.code.columns() * if smooth { 30 } else { 6 }
     }
 
     /// Fills the inputs of the sums from the two `sides` of each column.
@@ -278,11 +290,9 @@ impl<T: Real> ClassLosses<T> {
         table: &mut [Lanes<T, S>],
         losses: &mut [Lanes<T, S>],
     ) {
-        self.tabulate::<S, Plain>(
-            simd,
-            table,
+        let sides = std::convert::identity(
             #[inline(always)]
-            |column| {
+            |column: usize| {
                 let score = scores[column];
                 loss.of_both_sides::<S, T>(
                     simd,
@@ -293,7 +303,12 @@ impl<T: Real> ClassLosses<T> {
                 )
             },
         );
-        self.sums.evaluate::<S, Plain>(simd, table, losses);
+        if self.one_vs_rest {
+            sum_one_vs_rest::<S, T>(simd, sides, table, losses);
+        } else {
+            self.tabulate::<S, Plain>(simd, table, sides);
+            self.sums.evaluate::<S, Plain>(simd, table, losses);
+        }
         for (loss, &[of_zeros, divisor]) in losses.iter_mut().zip(&self.finish_rounded) {
             // A true division keeps equal fractions tied, which a reciprocal would not.
             *loss = (*loss + of_zeros) / divisor;
@@ -325,6 +340,26 @@ impl<T: Real> ClassLosses<T> {
             );
             *logarithm = sum - super::lanes::ln::<S, T>(simd, splat(simd, divisor));
         }
+    }
+}
+
+/// Each class's own loss as a positive, plus the losses of all other columns as negatives.
+#[inline(always)]
+fn sum_one_vs_rest<S: Simd, T: Real>(
+    simd: S,
+    sides: impl Fn(usize) -> [Lanes<T, S>; 2],
+    negatives: &mut [Lanes<T, S>],
+    losses: &mut [Lanes<T, S>],
+) {
+    // Keeping the largest term out of the sum lets a class take its own out without cancellation.
+    let zero = constant::<S, T>(simd, 0.0);
+    let (mut largest, mut rest) = (zero, zero);
+    for (class, (loss, negative)) in losses.iter_mut().zip(&mut *negatives).enumerate() {
+        [*loss, *negative] = sides(class);
+        (largest, rest) = (largest.max(*negative), rest + largest.min(*negative));
+    }
+    for (loss, &negative) in losses.iter_mut().zip(&*negatives) {
+        *loss += rest + negative.simd_eq(largest).select(zero, largest - negative);
     }
 }
 

@@ -200,11 +200,15 @@ impl<T: Real> Model<T> {
         let lanes = Lanes::<T, S>::LEN;
         let needs = self.decoder.needs();
         let every_class = self.verdict.needs_every_class(&outputs);
-        // Where a zero adds nothing, sparse rows are scored as they are loaded.
-        let uncentered = || self.scaling.iter().all(|&[center, _]| center == T::default());
+        // Linear scores are computed row by row as they are loaded, for a few rows that would leave
+        // most lanes idle, and for sparse rows if a zero adds nothing.
         let sparse = matches!(input, Input::Sparse(_));
-        let loaded_by =
-            self.columns.as_ref().and_then(Columns::as_linear).filter(|_| sparse && uncentered());
+        let by_row = if sparse {
+            self.scaling.iter().all(|&[center, _]| center == T::default())
+        } else {
+            rows.len() <= lanes / 4
+        };
+        let loaded_by = self.columns.as_ref().and_then(Columns::as_linear).filter(|_| by_row);
         let (scaling, columns) = if loaded_by.is_some() {
             (&[][..], None)
         } else {
@@ -212,36 +216,63 @@ impl<T: Real> Model<T> {
         };
         let width = if columns.is_some() { self.inputs() } else { needs.columns };
         let pitch = width.next_multiple_of(MAX_LANES);
-        let mut sparse_rows = vec![T::default(); if sparse { lanes * pitch } else { 0 }];
-        let (room, of_columns) = columns.map_or((0, 0), |columns| (columns.room(), columns.scratch()));
+        let mut expanded = vec![
+            T::default();
+            if sparse || loaded_by.is_some() {
+                lanes.min(rows.len()) * pitch + lanes
+            } else {
+                0
+            }
+        ];
+        let (room, of_columns) =
+            columns.map_or((0, 0), |columns| (columns.room(), columns.scratch()));
         let shared = of_columns.max(needs.scratch).max(self.verdict.scratch(needs.classes));
         let mut memory = zeros::<S, T>(simd, pitch + room + needs.classes + shared);
         let mut scratch = &mut memory[..];
-        let [tile, computed, losses] = [pitch, room, needs.classes].map(|size| take_front(&mut scratch, size));
+        let [tile, computed, losses] =
+            [pitch, room, needs.classes].map(|size| take_front(&mut scratch, size));
         let are_probabilities = matches!(self.decoder, Decoder::Probabilities(_));
 
         for first in rows.clone().step_by(lanes) {
             let count = lanes.min(rows.end - first);
-            match input {
-                Input::Dense(matrix) => load(simd, matrix, [first, count], tile),
-                Input::Sparse(matrix) => {
-                    let dense = expand(simd, matrix, first..first + count, loaded_by, &self.scaling, &mut sparse_rows)?;
-                    load(simd, &dense, [0, count], tile);
+            match (input, loaded_by) {
+                (Input::Dense(matrix), None) => load(simd, matrix, [first, count], tile),
+                _ => {
+                    for (row, dense) in (first..first + count).zip(expanded.chunks_exact_mut(pitch))
+                    {
+                        self.expand(simd, input, row, loaded_by, dense)?;
+                    }
+                    load(
+                        simd,
+                        &Matrix::strided(&expanded, [count, width], Order::RowMajor, pitch)?,
+                        [0, count],
+                        tile,
+                    );
                 }
             }
             let mut scores = &mut tile[..width];
             for (value, &[center, factor]) in scores.iter_mut().zip(scaling) {
                 *value = (*value - center) * factor;
             }
-            let mut largest = self.check(simd, scores, input, first, count)?;
             if let Some(columns) = columns {
+                // A linear score is not finite if a feature is not, but a kernel may hide that.
+                if columns.as_linear().is_none() {
+                    self.check(simd, scores, input, first, count)?;
+                }
                 columns.score(simd, scores, scratch, computed);
                 scores = &mut computed[..needs.columns];
-                largest = self.check(simd, scores, input, first, count)?;
             }
+            let largest = self.check(simd, scores, input, first, count)?;
             let place = [first - rows.start, count];
             let podium = match &self.decoder {
-                Decoder::Loss(decoder) => decoder.decode(simd, scores, largest, &mut scratch[..needs.scratch], losses, every_class),
+                Decoder::Loss(decoder) => decoder.decode(
+                    simd,
+                    scores,
+                    largest,
+                    &mut scratch[..needs.scratch],
+                    losses,
+                    every_class,
+                ),
                 Decoder::Learned(decoder) => decoder.decode(simd, scores, largest, scratch, losses),
                 Decoder::None(_) => {
                     if !outputs.table.is_empty() {
@@ -257,7 +288,50 @@ impl<T: Real> Model<T> {
                     best_two::<S, T>(simd, losses)
                 }
             };
-            self.verdict.deliver(simd, (losses, podium), are_probabilities, scratch, &mut outputs, place);
+            self.verdict.deliver(
+                simd,
+                (losses, podium),
+                are_probabilities,
+                scratch,
+                &mut outputs,
+                place,
+            );
+        }
+        Ok(())
+    }
+
+    /// Writes one row's scores if `linear` is given, and else a sparse row in full.
+    #[simd]
+    fn expand<S: Simd>(
+        &self,
+        simd: S,
+        input: &Input<'_, T>,
+        row: usize,
+        linear: Option<&Product<T>>,
+        dense: &mut [T],
+    ) -> Result<()> {
+        let scale = |(column, value): (usize, T)| {
+            (
+                column,
+                self.scaling
+                    .get(column)
+                    .map_or(value, |&[center, factor]| (value - center) * factor),
+            )
+        };
+        match (input, linear) {
+            (Input::Sparse(matrix), Some(linear)) => {
+                linear.apply_to_row(simd, matrix.row(row)?.map(scale), dense)
+            }
+            (Input::Dense(matrix), Some(linear)) => linear.apply_to_row(
+                simd,
+                (0..matrix.columns).map(|column| scale((column, matrix.get(row, column)))),
+                dense,
+            ),
+            (Input::Sparse(matrix), None) => {
+                dense.fill(T::default());
+                matrix.row(row)?.for_each(|(column, value)| dense[column] += value);
+            }
+            (Input::Dense(_), None) => {}
         }
         Ok(())
     }
@@ -282,35 +356,6 @@ impl<T: Real> Model<T> {
         }
         Err(Error::Overflow { row: first + lane })
     }
-}
-
-/// Writes sparse rows out in full, or their scores if `linear` is given.
-#[simd]
-fn expand<'b, S: Simd, T: Real>(
-    simd: S,
-    matrix: &Csr<'_, T>,
-    rows: Range<usize>,
-    linear: Option<&Product<T>>,
-    scaling: &[[T; 2]],
-    buffer: &'b mut [T],
-) -> Result<Matrix<'b, T>> {
-    let width = linear.map_or(matrix.columns, |linear| linear.outputs);
-    let factor = |column: usize| scaling.get(column).map_or(T::of(1.0), |&[_, factor]| factor);
-    let stride = width.next_multiple_of(MAX_LANES);
-    for (row, dense) in rows.clone().zip(buffer.chunks_exact_mut(stride)) {
-        match linear {
-            Some(linear) => linear.apply_sparse(
-                simd,
-                matrix.row(row)?.map(|(column, value)| (column, value * factor(column))),
-                dense,
-            ),
-            None => {
-                dense.fill(T::default());
-                matrix.row(row)?.for_each(|(column, value)| dense[column] += value);
-            }
-        }
-    }
-    Matrix::strided(buffer, [rows.len(), width], Order::RowMajor, stride)
 }
 
 #[inline(always)]

@@ -63,9 +63,9 @@ impl<T: Real> Product<T> {
         }
     }
 
-    /// The same map for one sparse row, with the outputs across the lanes.
+    /// The same map for the entries of one row, with the outputs across the lanes. The bits agree.
     #[inline(always)]
-    pub fn apply_sparse<S: Simd>(
+    pub fn apply_to_row<S: Simd>(
         &self,
         simd: S,
         entries: impl Iterator<Item = (usize, T)> + Clone,

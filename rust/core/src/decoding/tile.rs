@@ -51,7 +51,12 @@ fn padded<T: Real>(data: &[T]) -> [T; MAX_LANES] {
 ///
 /// `tile` has room for the columns rounded up to whole vectors. Lanes past `count` mean nothing.
 #[simd]
-pub(super) fn load<S: Simd, T: Real>(simd: S, matrix: &Matrix<'_, T>, [first, count]: [usize; 2], tile: &mut [Lanes<T, S>]) {
+pub(super) fn load<S: Simd, T: Real>(
+    simd: S,
+    matrix: &Matrix<'_, T>,
+    [first, count]: [usize; 2],
+    tile: &mut [Lanes<T, S>],
+) {
     let (data, stride, lanes) = (matrix.data, matrix.stride, Lanes::<T, S>::LEN);
     if matrix.order == Order::ColumnMajor {
         for (column, vector) in tile[..matrix.columns].iter_mut().enumerate() {
@@ -64,19 +69,36 @@ pub(super) fn load<S: Simd, T: Real>(simd: S, matrix: &Matrix<'_, T>, [first, co
     // The last vector of a row may run on into the next row; those columns are never used.
     for (column, vectors) in (0..matrix.columns).step_by(lanes).zip(tile.chunks_exact_mut(lanes)) {
         let start = first * stride + column;
-        let Some(window) = data.get(start..start + (lanes - 1) * stride + lanes).filter(|_| count == lanes) else {
+        let Some(window) =
+            data.get(start..start + (lanes - 1) * stride + lanes).filter(|_| count == lanes)
+        else {
             let row = |lane: usize| &data[start + lane.min(count - 1) * stride..];
-            vectors.copy_from_slice(&transpose(#[inline(always)] |lane| read(simd, row(lane)))[..lanes]);
+            vectors.copy_from_slice(
+                &transpose(
+                    #[inline(always)]
+                    |lane| read(simd, row(lane)),
+                )[..lanes],
+            );
             continue;
         };
         let row = |lane: usize| &window[lane * stride..][..lanes];
         // Keeping half of the columns lets the compiler drop half of the shuffles.
         if matrix.columns - column <= lanes / 2 {
             (0..lanes).step_by(2).for_each(|lane| prefetch(window, lane * stride + ahead));
-            vectors[..lanes / 2].copy_from_slice(&transpose(#[inline(always)] |lane| Lanes::<T, S>::from_slice(simd, row(lane)))[..lanes / 2]);
+            vectors[..lanes / 2].copy_from_slice(
+                &transpose(
+                    #[inline(always)]
+                    |lane| Lanes::<T, S>::from_slice(simd, row(lane)),
+                )[..lanes / 2],
+            );
         } else {
             (0..lanes).for_each(|lane| prefetch(window, lane * stride + ahead));
-            vectors.copy_from_slice(&transpose(#[inline(always)] |lane| Lanes::<T, S>::from_slice(simd, row(lane)))[..lanes]);
+            vectors.copy_from_slice(
+                &transpose(
+                    #[inline(always)]
+                    |lane| Lanes::<T, S>::from_slice(simd, row(lane)),
+                )[..lanes],
+            );
         }
     }
 }

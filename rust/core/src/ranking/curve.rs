@@ -10,7 +10,7 @@ use super::hull::{Hull, Point, hull_of_cuts};
 use super::sample::{Mass, Sample, add, fixed_point};
 use crate::compute::{Compute, map, take_front};
 use crate::decoding::{ClassLosses, LossDecoder, Model, Outputs};
-use crate::error::{Error, Result, expect_all, expect_size};
+use crate::error::{Error, Result, expect_size};
 use crate::matrix::Matrix;
 use crate::real::Real;
 
@@ -109,6 +109,30 @@ pub fn error_reject_curve<T: Real>(
 const GRID: f64 = (1u64 << 61) as f64;
 const ROUNDING: u64 = 1 << 8;
 
+/// One curve's vertices and their places.
+fn hull_of_curve(reject: &[f64], error: &[f64]) -> Vec<(Point, usize)> {
+    let point =
+        |index: usize| [reject[index], error[index]].map(|share| (share * GRID) as i64 as u64);
+    let (mut coarse, mut hull) = (Hull::new(0), Hull::new(ROUNDING));
+    let last = reject.len().checked_sub(1);
+    (0..reject.len()).step_by(256).chain(last).for_each(|index| coarse.push(point(index), index));
+    // Only points under the hull of a few of them can be vertices.
+    for edge in coarse.vertices.windows(2) {
+        let (from, to) = (edge[0].1, edge[1].1);
+        let (across, up) = (reject[to] - reject[from], error[to] - error[from]);
+        hull.push(point(from), from);
+        for index in from + 1..to {
+            let under = (error[index] - error[from]) * across < (reject[index] - reject[from]) * up;
+            let corner = (error[index] < error[index - 1]) | (error[index] < error[index + 1]);
+            if under & corner {
+                hull.push(point(index), index);
+            }
+        }
+    }
+    last.into_iter().for_each(|index| hull.push(point(index), index));
+    hull.vertices
+}
+
 /// The hull of curves, each given as its `[reject, error, thresholds]`.
 pub fn error_reject_hull(curves: &[[&[f64]; 3]], compute: Compute) -> Result<CurveHull> {
     if curves.is_empty() {
@@ -118,31 +142,16 @@ pub fn error_reject_hull(curves: &[[&[f64]; 3]], compute: Compute) -> Result<Cur
     let hulls = map(threads, curves.iter().enumerate(), |(curve, &[reject, error, thresholds])| {
         expect_size("a curve's error", "points", error.len(), reject.len())?;
         expect_size("a curve's thresholds", "points", thresholds.len(), reject.len())?;
-        let mut hull = Hull::new(ROUNDING);
-        let mut previous = [0.0, f64::INFINITY];
-        for (index, (&reject_here, &error_here)) in reject.iter().zip(error).enumerate() {
-            if !((previous[0]..=1.0).contains(&reject_here) && (0.0..=1.0).contains(&error_here)) {
-                expect_all("a curve's error", &[error_here], "between 0 and 1", |share| {
-                    (0.0..=1.0).contains(&share)
-                })?;
-                return Err(Error::Parameter {
-                    name: "a curve's reject",
-                    value: reject_here,
-                    requirement: "rising, from 0 to 1",
-                });
-            }
-            // A point inside a level run is no vertex.
-            if error_here != previous[1]
-                || error.get(index + 1).is_none_or(|&next| next > error_here)
-            {
-                hull.push(
-                    [reject_here, error_here].map(|share| (share * GRID) as i64 as u64),
-                    (curve, index),
-                );
-            }
-            previous = [reject_here, error_here];
+        let rising = reject.iter().zip(reject.iter().skip(1));
+        let shares = |values: &[f64]| {
+            values.iter().fold(true, |all, share| all & (0.0..=1.0).contains(share))
+        };
+        if !dispatch!(compute.level, _ => shares(error) & shares(reject) & rising.fold(true, |all, (a, b)| all & (a <= b)))
+        {
+            return Err(Error::Curve { curve });
         }
-        Ok(hull.vertices)
+        let vertices = hull_of_curve(reject, error).into_iter();
+        Ok(vertices.map(|(point, index)| (point, (curve, index))).collect::<Vec<_>>())
     });
     let mut points: Vec<(Point, (usize, usize))> =
         hulls.into_iter().collect::<Result<Vec<_>>>()?.concat();

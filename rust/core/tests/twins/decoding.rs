@@ -180,6 +180,7 @@ proptest! {
 
     #[test]
     fn loss_decoding_matches_its_formula(seed: u64, rows in 0..70usize, classes in 2..40usize, columns in 1..40usize, loss in 0..7usize, normalize: bool) {
+        let columns = if seed.is_multiple_of(5) { classes } else { columns };
         check_loss_decoding::<f32>(seed, [rows, classes, columns], LOSSES[loss], normalize);
         check_loss_decoding::<f64>(seed, [rows, classes, columns], LOSSES[loss], normalize);
     }

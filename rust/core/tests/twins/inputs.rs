@@ -31,6 +31,12 @@ pub fn code(rng: &mut Rng, classes: usize, columns: usize) -> Code {
     let zeros = [0.0, 0.0, 0.3, 0.8][rng.usize(..4)];
     let mut entry = || if rng.f64() < zeros { 0 } else { [-1, 1][rng.usize(..2)] };
     let mut entries: Vec<i8> = (0..classes * columns).map(|_| entry()).collect();
+    if classes == columns {
+        let one_vs_rest =
+            (0..classes * columns).map(|place| if place % (columns + 1) == 0 { 1 } else { -1 });
+        return Code::new(Matrix::row_major(&one_vs_rest.collect::<Vec<i8>>(), columns).unwrap())
+            .unwrap();
+    }
     for word in entries.chunks_mut(columns) {
         word[rng.usize(..columns)] = [-1, 1][rng.usize(..2)];
     }

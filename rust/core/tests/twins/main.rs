@@ -6,3 +6,4 @@ mod decoding;
 mod inputs;
 mod learned;
 mod ranking;
+mod svm;

@@ -1,0 +1,187 @@
+"""Errors left at the same reject rate: demur's defaults against scikit-learn's options.
+
+    python benches/quality.py FOLDER [--sets NAME ...] [--splits N] [--jobs N] [--choices]
+
+The measure is the area under the error-reject curve up to 30% rejected, on test rows, as a ratio
+to that of `SVC(probability=True)`. Features are standardised on the training rows, which are two
+thirds of a set and at most 2,000.
+"""
+
+import argparse
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from datasets import load
+from demur import ECOCClassifier, MaxReject, error_reject_curve
+from joblib import Parallel, delayed
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import pairwise_distances
+from sklearn.multiclass import OutputCodeClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
+
+GROUPS = {
+    "Sets that the defaults were tuned on": "cardiotocography ecoli glass letter pendigits "
+    "satimage segment vehicle vowel yeast",
+    "Sets kept aside": "abalone balance-scale dermatology iris isolet5 new-thyroid page-blocks "
+    "shuttle soybean wine zoo",
+}
+PEER = "SVC(probability=True)"
+
+
+def split(y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Stratified training and test rows; scikit-learn's splitter refuses classes of one row."""
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(len(y))
+    rows = rows[np.argsort(y[rows], kind="stable")]
+    training = (
+        np.diff(np.floor(min(2 / 3, 2000 / len(y)) * np.arange(len(y) + 1) + rng.random())) > 0
+    )
+    return rng.permutation(rows[training]), rng.permutation(rows[~training])[:10_000]
+
+
+def methods(kernel: str, seed: int, choices: bool) -> dict[str, Any]:
+    learner, peer = (
+        (LinearSVC(), SVC(kernel="linear")) if kernel == "linear" else (SVC(C=10), SVC(C=10))
+    )
+    found = {
+        PEER: peer.set_params(probability=True, random_state=seed),
+        "demur": ECOCClassifier(learner, reject=MaxReject(0.1), random_state=seed),
+    }
+    if choices:
+        pairs = [
+            ("ovo", "learned"),
+            ("ovr", "learned"),
+            ("dense", "learned"),
+            ("ovo+ovr", "loss"),
+            ("ovo", "loss"),
+            ("ovr", "loss"),
+        ]
+        return found | {
+            f"{code}, {name}": ECOCClassifier(learner, code=code, decoder=name, random_state=seed)
+            for code, name in pairs
+        }
+    found["CalibratedClassifierCV"] = CalibratedClassifierCV(learner, ensemble=False)
+    found["OutputCodeClassifier"] = OutputCodeClassifier(learner, random_state=seed)
+    return found | (
+        {"LogisticRegression": LogisticRegression(max_iter=1000)} if kernel == "linear" else {}
+    )
+
+
+def predictions(
+    model: Any, X: np.ndarray, y: np.ndarray, X_test: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(model, CalibratedClassifierCV):
+        # It refuses a class with fewer rows than folds, so it goes without those.
+        X, y = (part[np.bincount(y)[y] >= 5] for part in (X, y))
+    model.fit(X, y)
+    if isinstance(model, ECOCClassifier):
+        decided = model.decide(X_test)
+        return decided.label, decided.confidence
+    if isinstance(model, OutputCodeClassifier):
+        scores = np.column_stack(
+            [np.ravel(learner.decision_function(X_test)) for learner in model.estimators_]
+        )
+        distances = pairwise_distances(scores, model.code_book_)
+        return model.classes_[distances.argmin(axis=1)], np.diff(np.sort(distances)[:, :2])[:, 0]
+    proba = model.predict_proba(X_test)
+    return model.classes_[proba.argmax(axis=1)], proba.max(axis=1)
+
+
+def measure(
+    X: np.ndarray, y: np.ndarray, kernel: str, seed: int, choices: bool
+) -> dict[str, float]:
+    """Each method's mean error over the reject rates, and what demur's 10% budget rejects."""
+    warnings.simplefilter("ignore")
+    train, test = split(y, seed)
+    X, found = StandardScaler().fit(X[train]).transform(X), {}
+    for name, model in methods(kernel, seed, choices).items():
+        label, confidence = predictions(model, X[train], y[train], X[test])
+        found[name] = error_reject_curve(y[test], label, confidence).area(0.3) / 0.3
+        if name == "demur":
+            rejected = (confidence < model.operating_point_.threshold).mean()
+    return found | {"rejected": rejected}
+
+
+def print_table(title: str, rows: dict[str, dict[str, float]]) -> None:
+    names = [name for name in next(iter(rows.values())) if name not in (PEER, "rejected")]
+    print(
+        f"\n### {title}\n\n| Set | Peer's mean error | {' | '.join(names)} | Rejected for 10% |\n"
+        + "|---" * (len(names) + 3)
+        + "|"
+    )
+    ratios = np.array([[row[name] / row[PEER] for name in names] for row in rows.values()])
+    for (data_set, row), own in zip(rows.items(), ratios, strict=True):
+        print(
+            f"| {data_set} | {row[PEER]:.2%} | {' | '.join(f'{ratio:.2f}' for ratio in own)} | "
+            f"{row['rejected']:.1%} |"
+        )
+    print(
+        "| **geometric mean** | | "
+        f"{' | '.join(f'**{mean:.3f}**' for mean in np.exp(np.log(ratios).mean(axis=0)))} | |",
+        flush=True,
+    )
+
+
+def many_classes() -> None:
+    """What the pair columns gain and cost as the classes grow, on clusters drawn from a seed."""
+    codes, rng = ("ovo+ovr", "ovr", "dense", "sparse"), np.random.default_rng(0)
+    print(f"\n### Many classes\n\n| Classes | Learner | {' | '.join(codes)} |\n" + "|---" * 6 + "|")
+    for n_classes in (25, 50, 100, 1000):
+        y = np.arange(60 * n_classes) % n_classes
+        X = 1.2 * rng.standard_normal((2 * n_classes, 20))[
+            np.arange(len(y)) % (2 * n_classes)
+        ] + rng.standard_normal((len(y), 20))
+        half = len(y) // 2 if n_classes < 1000 else len(y) // 6
+        for learner in (LinearSVC(), *([GaussianNB()] if n_classes < 100 else [])):
+            cells = []
+            for code in codes:
+                if n_classes == 1000 and code == "ovo+ovr":
+                    cells.append("")
+                    continue
+                start = time.perf_counter()
+                label, confidence = predictions(
+                    ECOCClassifier(learner, code=code, random_state=0), X[:half], y[:half], X[half:]
+                )
+                cells.append(
+                    f"{error_reject_curve(y[half:], label, confidence).area(0.3) / 0.3:.1%}, "
+                    f"{time.perf_counter() - start:.1f} s"
+                )
+            print(f"| {n_classes} | {type(learner).__name__} | {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--sets", nargs="*", help="by default all, in two groups")
+    parser.add_argument("--splits", type=int, default=5, help="four times as many under 1,000 rows")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--choices", action="store_true", help="other codes and decoders as rivals")
+    parser.add_argument("--many-classes", action="store_true", help="codes for 25 to 1,000 classes")
+    options = parser.parse_args()
+    if options.many_classes:
+        return many_classes()
+    for group, names in (
+        {"Chosen sets": " ".join(options.sets)} if options.sets else GROUPS
+    ).items():
+        for kernel in ("linear", "RBF"):
+            rows = {}
+            for name in names.split():
+                X, y = load(options.folder, name)
+                seeds = range(options.splits * (4 if len(y) < 1000 else 1))
+                runs = Parallel(options.jobs)(
+                    delayed(measure)(X, y, kernel, seed, options.choices) for seed in seeds
+                )
+                rows[name] = {method: np.mean([run[method] for run in runs]) for method in runs[0]}
+            print_table(f"{group}, {kernel}", rows)
+
+
+if __name__ == "__main__":
+    main()

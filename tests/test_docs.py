@@ -1,0 +1,84 @@
+"""The manual's code blocks, the docstrings' examples, the example scripts and the experiments."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import demur
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.svm import LinearSVC
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def run(script, *arguments):
+    command = [sys.executable, ROOT / script, *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
+    for block in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        exec(compile(block, page.name, "exec"), names)
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_reference_names_everything_public():
+    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert [name for name in demur.__all__ if f"`{name}" not in reference] == []
+    assert all(getattr(demur, name).__doc__ for name in demur.__all__)
+
+
+def test_docstring_examples():
+    modules = [
+        importlib.import_module(f"demur.{m.name}") for m in pkgutil.iter_modules(demur.__path__)
+    ]
+    failed, attempted = np.sum([doctest.testmod(module)[:2] for module in modules], axis=0)
+    assert not failed and attempted > 10
+
+
+def test_the_demo(tmp_path):
+    before, after = re.findall(
+        r"([\d.]+)% before, ([\d.]+)%", run("examples/triage.py", tmp_path / "plot.png")
+    )[-1]
+    assert float(after) < float(before) / 2 and (tmp_path / "plot.png").stat().st_size
+
+
+def test_streaming_parquet(noisy, tmp_path):
+    frame = pd.DataFrame(np.tile(noisy[0], (200, 1)), columns=list("abcdefgh"))
+    model = demur.ECOCClassifier(LinearSVC(), reject=demur.MaxReject(0.1)).fit(
+        frame[:600], noisy[1].astype(str)
+    )
+    demur.compile_model(model).save(tmp_path / "model")
+    frame.iloc[:, ::-1].assign(note="not a feature").to_parquet(tmp_path / "in")
+    run("examples/score_parquet.py", tmp_path / "model", tmp_path / "in", tmp_path / "out")
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(tmp_path / "out"), model.decide(frame).to_pandas()
+    )
+
+
+@pytest.mark.parametrize(
+    ("script", "options"),
+    [
+        ("paper_trimmed_loss", ["--quick"]),
+        ("paper_roecoc", ["--quick"]),
+        ("quality", ["--sets", "iris", "--splits", "1"]),
+    ],
+)
+def test_experiments_run_on_any_folder(script, options, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, n_classes in (("glass", 6), ("iris", 3)):
+        X, y = make_blobs(210, 5, centers=n_classes, cluster_std=6, random_state=0)
+        pd.DataFrame(X).assign(label=y).to_csv(f"{name}.csv", index=False)
+    assert re.search(r"\|.*\d\.\d+.*\|", run(f"benches/{script}.py", tmp_path, *options))
