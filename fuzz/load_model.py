@@ -1,0 +1,204 @@
+"""Fuzzes `demur.load_model`: a file either raises `ValueError` or gives a model that decides.
+
+A flipped byte seldom gets past the archive's checksums, so most inputs edit the arrays, their
+headers or the JSON document of a real model and pack a valid archive again.
+
+Set DEMUR_FUZZ_TRACE when replaying an input to print its edits.
+"""
+
+import io
+import json
+import math
+import os
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+from warnings import catch_warnings, simplefilter
+
+import atheris
+import numpy as np
+from sklearn.datasets import make_blobs
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
+
+with atheris.instrument_imports(include=["demur"]):
+    import demur
+
+Source = atheris.FuzzedDataProvider
+Arrays = dict[str, np.ndarray]
+
+NUMBERS = (
+    *(0, 1, -1, 2, 0.5, 1000, 2**31 - 1, -(2**31), 2**63 - 1),
+    *(5e-324, 1e-40, 1e20, 3e38, 1e39, 1e154, 1e308, -1e308, math.inf, -math.inf, math.nan),
+)
+WORDS = (
+    *("scaling", "linear", "kernel", "loss", "learned", "given", "verdict", "rbf", "poly"),
+    *("hinge", "hamming", "quadratic", "exponential", "logistic", "deviance", "uniform"),
+    *("raw", "scaled", "sides", "erasure", "fill_twice", "margin", "probability", "", "\ud800"),
+)
+VALUES = (*NUMBERS, *WORDS, 10**400, None, True, [], [1.0], [[1, 2]], {}, [*"abc"], [1, "a", 0.5])
+DTYPES = ("f8", "f4", "f2", ">f8", "g", "c16", "i1", "i4", "i8", "u8", "?", "U2", "S2", "M8[s]")
+DTYPES += ("m8[s]", "V8", "i4,f8", "(2,)f8,i1")
+SHAPES = ((), (0,), (-1,), (-1, -1), (0, 2**62), (2**40,), (True,), (1,) * 70, (3, 0), (0, 0, 0))
+
+
+def pick(source: Source, choices: Sequence[Any]) -> Any:
+    return choices[source.ConsumeIntInRange(0, len(choices) - 1)]
+
+
+def trace(*parts: Any) -> None:
+    if "DEMUR_FUZZ_TRACE" in os.environ:
+        print(*map(ascii, parts), file=sys.stderr)
+
+
+def real_models(path: Path) -> Iterator[Arrays]:
+    """The arrays of small saved models, which between them have every kind of record."""
+    X, y = make_blobs(90, 2, cluster_std=3, random_state=0)
+    names = np.array(["a", "b", "c"], object)[y]
+    ecoc = partial(demur.ECOCClassifier, reject=demur.MaxReject(0.2), random_state=0)
+    for model, labels in (
+        (ecoc(LinearSVC()), y),
+        (ecoc(LinearSVC(), decoder="trimmed"), names),
+        (ecoc(SVC(), decoder=demur.ROECOCDecoder()), names.astype(str)),
+        (ecoc(SVC(kernel="poly"), decoder=demur.LossDecoder()), y),
+        (
+            ecoc(
+                LinearSVC(),
+                reject=demur.MinCost(error=np.triu(np.ones(3), 1) + 1 - np.eye(3), reject=0.3),
+            ),
+            y,
+        ),
+        (make_pipeline(StandardScaler(), ecoc(LinearSVC(), code="ovr")), y),
+    ):
+        demur.compile_model(model.fit(X, labels)).save(path)
+        with np.load(path) as archive:
+            yield dict(archive)
+
+
+@atheris.instrument_func
+def edit_array(source: Source, array: np.ndarray) -> np.ndarray:
+    match source.ConsumeIntInRange(0, 5):
+        case 0:
+            return array.astype(pick(source, DTYPES))
+        case 1:
+            dimensions = range(source.ConsumeIntInRange(0, 3))
+            return np.resize(array, [source.ConsumeIntInRange(0, 5) for _ in dimensions])
+        case 2:
+            return pick(source, (array.T, np.asfortranarray(array), array[None], array[1:]))
+        case 3:
+            return np.full_like(array, pick(source, NUMBERS))
+        case _:
+            array = array.copy()
+            array.flat[source.ConsumeIntInRange(0, 255) % array.size] = pick(source, NUMBERS)
+            return array
+
+
+@atheris.instrument_func
+def edit(source: Source, arrays: Arrays, document: dict[str, Any]) -> None:
+    """Changes, drops or moves one array or one value of the document."""
+    places = {name: (document, name) for name in (*document, "classes")}
+    for role, record in document.items():
+        if isinstance(record, dict):
+            places |= {f"{role}.{field}": (record, field) for field in record}
+    for name in arrays:
+        role, _, field = name.partition(".")
+        if isinstance(document.get(role), dict):
+            places[name] = (document[role], field)
+    action = pick(source, ("array", "array", "array", "value", "value", "drop", "copy"))
+    name = pick(source, sorted(arrays if action == "array" else places))
+    parent, key = places.get(name, ({}, name))
+    if action == "array":
+        arrays[name] = edit_array(source, arrays[name])
+    else:
+        parent.pop(key, None)
+        arrays.pop(name, None)
+    if action == "value":
+        parent[key] = json.loads(json.dumps(pick(source, VALUES)))
+    elif action == "copy":
+        arrays[name] = arrays[pick(source, sorted(arrays))]
+    trace(action, name, arrays.get(name, parent.get(key)))
+
+
+def edit_bytes(source: Source, content: bytes) -> bytes:
+    start = source.ConsumeIntInRange(0, len(content))
+    new = source.ConsumeBytes(source.ConsumeIntInRange(0, 8))
+    end = start + pick(source, (len(new), len(new), 0, 1, len(content)))
+    trace("bytes", start, content[start:end][:20], new)
+    return content[:start] + new + content[end:]
+
+
+def as_member(array: np.ndarray, **header: Any) -> bytes:
+    stream = io.BytesIO()
+    header = np.lib.format.header_data_from_array_1_0(array) | header
+    np.lib.format.write_array_header_1_0(stream, header)
+    return stream.getvalue() + array.tobytes("F" if header["fortran_order"] else "C")
+
+
+@atheris.instrument_func
+def damaged(source: Source, model: Arrays) -> bytes:
+    arrays = dict(model)
+    document = json.loads(arrays.pop("document").tobytes())
+    layer = pick(source, ("values", "values", "values", "text", "header", "member", "archive"))
+    for _ in range(source.ConsumeIntInRange(1, 4) if layer == "values" else 0):
+        # NumPy refuses some edits, such as NaN in an array of integers.
+        with suppress(ValueError, TypeError, LookupError, ArithmeticError), catch_warnings():
+            simplefilter("ignore")
+            edit(source, arrays, document)
+    text = json.dumps(document).encode()
+    text = edit_bytes(source, text) if layer == "text" else text
+    arrays["document"] = np.frombuffer(text, np.uint8)
+
+    members = {name: as_member(array) for name, array in arrays.items()}
+    name = pick(source, sorted(members))
+    if layer == "header":
+        shape = pick(source, (arrays[name].shape, *SHAPES))
+        descr = pick(source, (arrays[name].dtype.str, "O", "U0", "V0", [], *DTYPES))
+        trace(layer, name, shape, descr)
+        members[name] = as_member(arrays[name], shape=shape, descr=descr)
+    elif layer == "member":
+        trace(layer, name)
+        members[name] = edit_bytes(source, members[name])
+
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, member in members.items():
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member)
+    return edit_bytes(source, file.getvalue()) if layer == "archive" else file.getvalue()
+
+
+@atheris.instrument_func
+def check(models: list[Arrays], path: Path, data: bytes) -> None:
+    source = Source(data)
+    number = source.ConsumeIntInRange(0, len(models) - 1)
+    trace("model", number)
+    path.write_bytes(damaged(source, models[number]))
+    try:
+        model = demur.load_model(path)
+    except ValueError:
+        return
+    for dtype in (np.float64, np.float32):
+        X = np.random.default_rng(0).normal(0, 5, (19, model.n_features)).astype(dtype)
+        try:
+            decided, probabilities = model.decide(X), model.predict_proba(X)
+        except ValueError:  # Scores may overflow.
+            continue
+        assert decided.label.shape == (len(X),)
+        assert not np.isnan(decided.confidence).any(), f"NaN confidence in {X.dtype}"
+        assert not np.isnan(probabilities).any(), f"NaN probability in {X.dtype}"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model")
+        atheris.Setup(sys.argv, partial(check, list(real_models(path)), path))
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,168 @@
+//! Models of every kind of columns, decoder and verdict, on dense and sparse rows.
+
+use std::fmt::Debug;
+
+use demur_core::{
+    ClassLosses, Code, Columns, Confidence, Decoder, Input, Kernel, Learned, LearnedDecoder, Loss,
+    LossDecoder, Model, Outputs, Real, Result, Table, Verdict, Weights,
+};
+
+use crate::draw::{Draw, assert_below, assert_no_nan, trace};
+
+pub fn class_losses<T: Real>(draw: &mut Draw<'_>, code: Code) -> Result<ClassLosses<T>> {
+    use Loss::*;
+    let loss = draw.pick(&[Hinge, Hamming, Linear, Quadratic, Exponential, Logistic, Deviance]);
+    let given;
+    let weights = match draw.below(3) {
+        0 => Weights::Nonzero,
+        1 => Weights::Uniform,
+        _ => {
+            given = draw.dense("weights", [code.classes(), code.columns()], Draw::magnitudes);
+            Weights::Given(given.view()?)
+        }
+    };
+    let (loss, weights, normalize) = trace("losses", (loss, weights, draw.flag()));
+    ClassLosses::new(code, loss, weights, normalize)
+}
+
+fn loss_decoder<T: Real>(draw: &mut Draw<'_>, code: Code) -> Result<LossDecoder<T>> {
+    let columns = draw.about(code.columns());
+    let mut decoder = LossDecoder::new(class_losses(draw, code)?);
+    if draw.flag() {
+        decoder = decoder.with_bands(&draw.bands(columns))?;
+    }
+    match trace("reading", draw.pick(&["raw", "scaled", "sides", "erasure", "fill_twice"])) {
+        "raw" => Ok(decoder),
+        "scaled" => decoder.scaled(&trace("scales", draw.magnitudes(columns))),
+        "sides" => Ok(decoder.hardened()),
+        answers => Ok(decoder.of_answers(answers == "fill_twice")),
+    }
+}
+
+fn learned_decoder<T: Real>(draw: &mut Draw<'_>, code: Code) -> Result<LearnedDecoder<T>> {
+    let (classes, columns, axes) = (code.classes(), code.columns(), 1 + draw.below(5));
+    let pairs = if draw.flag() { draw.about(classes * (classes - 1) / 2) } else { 0 };
+    let mut pairs: Vec<i32> = (0..pairs).map(|pair| (pair % columns) as i32).collect();
+    draw.spoil(&mut pairs, &[-1, columns as i32, i32::MAX]);
+    let mut counts: Vec<i32> = (0..draw.about(classes)).map(|_| draw.rng.i32(0..4)).collect();
+    let points = counts.iter().sum::<i32>() as usize;
+    draw.spoil(&mut counts, &[-1, i32::MIN, i32::MAX]);
+    let projection = draw.dense("projection", [axes, columns], Draw::fitted);
+    let prototypes = draw.dense("prototypes", [points, axes], Draw::fitted);
+    let learned = Learned {
+        scale: draw.fitted_one(),
+        pairs: &pairs,
+        slope: draw.fitted_one(),
+        mix: std::array::from_fn(|_| draw.fitted_one()),
+        projection: projection.view()?,
+        offsets: &draw.fitted(axes),
+        prototypes: prototypes.view()?,
+        prototype_counts: &counts,
+    };
+    LearnedDecoder::new(code, trace("learned", learned))
+}
+
+fn columns<T: Real>(draw: &mut Draw<'_>, count: usize) -> Result<Columns<T>> {
+    let (features, count) = (1 + draw.below(20), draw.about(count));
+    let intercepts = trace("intercepts", draw.fitted(count));
+    if !draw.flag() {
+        let coefficients = draw.dense("coefficients", [count, features], Draw::fitted);
+        return Columns::linear(coefficients.view()?, &intercepts);
+    }
+    let (support, radial) = (1 + draw.below(12), draw.flag());
+    let distinct: [Kernel; 2] = std::array::from_fn(|_| {
+        let gamma = draw.fitted_one();
+        if radial != draw.rare() {
+            Kernel::Rbf { gamma }
+        } else {
+            let degree = draw.pick(&[3, 0, 1, 2, 64, u32::MAX]);
+            Kernel::Polynomial { gamma, coef0: draw.fitted_one(), degree }
+        }
+    });
+    let kernels: Vec<_> = (0..draw.about(count)).map(|column| distinct[column % 2]).collect();
+    let vectors = draw.dense("vectors", [support, features], Draw::fitted);
+    let duals = draw.sparse("duals", [count, support], Draw::fitted);
+    Columns::kernel_machines(vectors.view()?, duals.view(), trace("kernels", &kernels), &intercepts)
+}
+
+fn verdict<T: Real>(draw: &mut Draw<'_>, classes: usize) -> Result<Verdict<T>> {
+    let kind = draw.pick(&[Confidence::Loss, Confidence::Margin, Confidence::Probability]);
+    let (kind, temperature, threshold) = trace("verdict", (kind, draw.float().abs(), draw.float()));
+    let verdict = Verdict::new(kind, temperature, threshold)?;
+    if draw.below(4) < 3 {
+        return Ok(verdict);
+    }
+    verdict.with_costs(draw.dense("costs", [classes + 1, classes], Draw::fitted).view()?)
+}
+
+pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
+    let (code, rows, compute) = (draw.code()?, draw.rows().min(2300), draw.compute());
+    let (classes, width) = (code.classes(), code.columns());
+    let kinds = ["loss", "loss", "loss", "learned", "learned", "logits", "probabilities", "none"];
+    let kind = trace("decoder", draw.pick(&kinds));
+    let (decoder, width) = match kind {
+        "loss" => (Decoder::Loss(loss_decoder(draw, code)?), width),
+        "learned" => (Decoder::Learned(Box::new(learned_decoder(draw, code)?)), width),
+        "logits" => (Decoder::Logits(draw.about(classes)), classes),
+        "probabilities" => (Decoder::Probabilities(draw.about(classes)), classes),
+        _ => (Decoder::None(draw.about(classes)), classes),
+    };
+    let columns = (draw.below(3) == 2).then(|| columns(draw, width)).transpose()?;
+    let mut model = Model::<T>::new(columns, decoder, verdict(draw, classes)?)?;
+    if draw.below(4) == 3 {
+        let count = draw.about(model.inputs());
+        let centers = if draw.flag() { draw.fitted(count) } else { vec![0.0; count] };
+        model = model.scaled(trace("centers", &centers), &trace("factors", draw.fitted(count)))?;
+    }
+
+    let (shape, classes) = ([rows, model.inputs()], model.classes());
+    let fill = |draw: &mut Draw<'_>, count| match kind {
+        "probabilities" if draw.flag() => {
+            let mut values = draw.magnitudes(count);
+            for row in values.chunks_mut(classes) {
+                let total: f64 = row.iter().sum();
+                row.iter_mut().for_each(|value| *value /= total);
+            }
+            values.into_iter().map(T::of).collect()
+        }
+        _ => draw.reals(count),
+    };
+    let (dense, sparse);
+    let input = if draw.below(4) == 3 {
+        sparse = draw.sparse("X", shape, fill);
+        Input::Sparse(sparse.view())
+    } else {
+        dense = draw.dense("X", shape, fill);
+        Input::Dense(dense.view()?)
+    };
+
+    let skipped = draw.byte();
+    let rows = draw.about(input.shape()[0]);
+    let size = |output: u8| if skipped >> output & 1 == 1 { 0 } else { rows };
+    let [mut label, mut runner_up] = [0, 1].map(|output| vec![0; size(output)]);
+    let [mut loss, mut margin] = [2, 3].map(|output| vec![T::default(); size(output)]);
+    let (mut confidence, mut rejected) = (vec![0.0; size(4)], vec![false; size(5)]);
+    let mut table = vec![T::default(); size(6) * classes];
+    let outputs = Outputs {
+        label: &mut label,
+        runner_up: &mut runner_up,
+        loss: &mut loss,
+        margin: &mut margin,
+        confidence: &mut confidence,
+        rejected: &mut rejected,
+        table: &mut table,
+        table_kind: trace(
+            "table",
+            draw.pick(&[Table::Losses, Table::Scores, Table::Probabilities]),
+        ),
+    };
+    trace("float", std::any::type_name::<T>());
+    model.run(input, outputs, compute)?;
+    assert_below("label", &label, classes);
+    assert_below("runner_up", &runner_up, classes);
+    assert_no_nan("loss", &loss);
+    assert_no_nan("margin", &margin);
+    assert_no_nan("confidence", &confidence);
+    assert_no_nan("table", &table);
+    Ok(())
+}
