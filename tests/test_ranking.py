@@ -41,6 +41,10 @@ def test_other_labels_need_pos_label():
     assert roc_hull(["a", "b"], [0.1, 0.9], pos_label="b").auc == 1
 
 
+def test_any_nonzero_byte_is_true():
+    assert roc_hull(np.uint8([0, 255, 2]).view(bool), [1, 2, 3]).auc == 1
+
+
 def test_each_side_keeps_the_precision_of_its_weights():
     scores, y = noisy_words(np.array(SIDES), 500)
     weights = np.random.default_rng(0).lognormal(size=500)

@@ -32,7 +32,12 @@ class HeldOut:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: Array) -> "HeldOut":
+    def __getitem__(self, mask: Array) -> "HeldOut":
+        # The rows of one split lie together, and need no copy.
+        first, count = mask.argmax(), np.count_nonzero(mask)
+        rows: slice | Array = (
+            slice(first, first + count) if mask[first : first + count].all() else mask
+        )
         weights = None if self.weights is None else self.weights[rows]
         return HeldOut(self.scores[rows], self.y[rows], weights, None, self.n_threads)
 
@@ -49,10 +54,13 @@ class HeldOut:
         return np.lexsort((self.mass, key, self.y))
 
     def sample(self, limit: int) -> Array:
-        """The numbers of at most `limit` rows, with each class in proportion."""
-        if len(self) <= limit:
-            return np.arange(len(self))
-        return np.sort(self._canonical_order[np.linspace(0, len(self) - 1, limit).astype(np.int64)])
+        """A mask of at most `limit` rows, with each class in proportion."""
+        mask = np.full(len(self), len(self) <= limit)
+        if len(self) > limit:
+            mask[self._canonical_order[np.linspace(0, len(self) - 1, limit).astype(np.int64)]] = (
+                True
+            )
+        return mask
 
     def folds(self) -> Iterator[tuple[Array, Array]]:
         """Masks of the rows to fit a decoder on, and of the rows to judge it on."""

@@ -97,7 +97,8 @@ def positives(y_true: Any, pos_label: Any) -> Array:
     if pos_label is not None:
         return np.asarray(labels == pos_label, dtype=bool)
     if labels.dtype == bool:
-        return np.ascontiguousarray(labels)
+        # A view as bool can hold bytes other than 0 and 1, which Rust must never see.
+        return np.asarray(labels.view(np.uint8) != 0)
     positive = np.asarray(labels == 1, dtype=bool)
     negatives = len(labels) - np.count_nonzero(positive)
     if not any(np.count_nonzero(labels == other) == negatives for other in (0, -1)):

@@ -90,7 +90,8 @@ class LearnedDecoder(Decoder):
         rows = held.sample(
             min(max(_PROTOTYPE_ENTRIES // n_columns, 8 * n_classes), _PROTOTYPE_ROWS)
         )
-        scores, y, mass = _scaled(held.scores[rows], head.scale), held.y[rows], held.mass[rows]
+        some = held[rows]
+        scores, y, mass = _scaled(some.scores, head.scale), some.y, some.mass
         center, axes = principal_axes(scores, mass, self.n_components)
         points = scores @ axes - center @ axes
 

@@ -64,7 +64,7 @@ class Training:
     def as_held_out(self, scores: Array, rows: Array) -> HeldOut:
         """`rows`, given scores for every row from learners that saw none."""
         held = HeldOut(scores, self.y, self.weights, None, self.n_threads)
-        return held if len(rows) == len(self.y) else held[rows]
+        return held[np.bincount(rows, minlength=len(held)) > 0]
 
 
 def _take(values: Any, rows: Array) -> Any:
