@@ -235,6 +235,7 @@ def test_texts_and_frames_reach_other_learners():
     texts, y = ["red apple", "blue sky", "green grass"] * 10, list("abc") * 10
     model = ECOCClassifier(make_pipeline(CountVectorizer(), MultinomialNB())).fit(texts, y)
     assert model.predict(["sky", "apple"]).tolist() == ["b", "a"]
+    assert len(model.decide([])) == 0
     assert model.explain("grass").label == "c"
 
 

@@ -2,6 +2,7 @@ import pickle
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from demur import (
     ECOCClassifier,
@@ -244,6 +245,7 @@ def test_a_pickle_does_not_grow_with_the_rows():
         lambda: MaxReject("0.1"),
         lambda: MaxRisk(np.nan),
         lambda: MaxRisk(0.1, 95),
+        lambda: MaxRisk(0.1, 0.05),
         lambda: MinCost(-1, 1),
         lambda: MinCost([1, 2], 1),
         lambda: Threshold(None),
@@ -253,3 +255,37 @@ def test_a_pickle_does_not_grow_with_the_rows():
 def test_impossible_rules(make):
     with pytest.raises((ValueError, TypeError)):
         make()
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_tables_labelled_in_another_order_are_refused():
+    names, (proba, y) = np.array(list("cab")), calibrated_probabilities(50, seed=0, n_classes=3)
+    costs, code = (
+        pd.DataFrame(1 - np.eye(3), names, names),
+        pd.DataFrame(make_code("ovr", 3), names),
+    )
+    for fit in (
+        lambda **order: given(proba, names[y], MinCost(costs, 1), **order),
+        lambda **order: given(proba, names[y], MinCost(5, costs["a"]), **order),
+        lambda **order: given(pd.DataFrame(proba, columns=names), names[y], **order),
+        lambda **order: ECOCClassifier("precomputed", code=code, decoder="loss", **order).fit(
+            proba, names[y]
+        ),
+    ):
+        with pytest.raises(ValueError, match="reorder it"):
+            fit()
+        assert_same(fit(classes=names).predict(proba), names[proba.argmax(axis=1)])
+
+
+def test_calibrating_on_the_decoders_own_rows():
+    scores, y = noisy_words(make_code("ovo", 4), 300)
+    model = ECOCClassifier("precomputed", code="ovo").fit(scores, y)
+    with pytest.warns(UserWarning, match="these very rows"):
+        model.calibrate(scores, y)
+    with pytest.raises(ValueError, match="these very rows"):
+        model.calibrate(scores, y, reject=MaxRisk(0.1, 0.9))
+
+
+def test_a_search_reaches_a_rules_parameters():
+    model = RejectClassifier("precomputed", reject=MaxRisk(0.1, 0.9)).set_params(reject__rate=0.2)
+    assert model.reject == MaxRisk(0.2, 0.9)

@@ -1,6 +1,7 @@
 """Threads, forks, signals, memory and Dask."""
 
 import os
+import pickle
 import subprocess
 import sys
 import textwrap
@@ -210,18 +211,26 @@ def test_training_on_a_dask_cluster(noisy, model, client):
 
 
 def test_scoring_on_a_dask_cluster(noisy, model, client):
-    import dask
     import dask.array as da
     import dask.dataframe as dd
 
     for served in (model, demur.compile_model(model)):
         lazy = served.decide(da.from_array(noisy[2], chunks=(700, 3)))
-        assert_same(
-            demur.Decisions(*dask.compute(*lazy.to_dict().values())), model.decide(noisy[2])
-        )
+        assert isinstance(lazy.label, da.Array)
+        assert_same(demur.Decisions(**lazy.to_dict()), model.decide(noisy[2]))
     frame = pd.DataFrame(noisy[2], columns=list("abcdefgh"), index=range(7, 2407))
     pipeline = make_pipeline(StandardScaler(), clone(model)).fit(frame, model.classes_[noisy[3]])
     partitions = dd.from_pandas(frame, npartitions=4)
-    found = demur.decide(pipeline, partitions.loc[701:]).compute()
+    found = demur.decide(pipeline, partitions.loc[701:])
     expected = demur.decide(pipeline, frame).to_pandas(frame.index).loc[701:]
-    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+    pipeline[-1].set_params(reject=None).fit(noisy[0], model.classes_[noisy[1]])
+    pd.testing.assert_frame_equal(found.compute(), expected, check_dtype=False)
+    assert demur.reject_report(expected["label"], found.compute()).total_risk == 0
+
+
+def test_a_model_unpickled_from_unaligned_buffers(noisy, model):
+    for served in (model, demur.compile_model(model)):
+        buffers = []
+        data = pickle.dumps(served, 5, buffer_callback=buffers.append)
+        shifted = [memoryview(b"\0" + buffer.raw().tobytes())[1:] for buffer in buffers]
+        assert_same(pickle.loads(data, buffers=shifted).decide(noisy[2]), model.decide(noisy[2]))

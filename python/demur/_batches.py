@@ -1,5 +1,6 @@
 """Input that comes in pieces: iterators of batches, and Dask collections."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -44,6 +45,8 @@ class DecidesInBatches:
         self, batches: Iterable[Any], *, n_threads: int | None = None
     ) -> Iterator[Decisions]:
         """The decisions of each batch in turn, so that nothing needs to fit in memory at once."""
+        if hasattr(batches, "shape"):
+            raise TypeError("batches is a single batch; pass it to decide, or put it in a list")
         for number, batch in enumerate(batches):
             try:
                 decisions = self._decide(batch, n_threads)
@@ -57,8 +60,8 @@ def _decide_partitions(model: DecidesInBatches, X: Any, n_threads: int) -> Any:
     import dask
 
     empty = model._no_decisions()
-    # One key in the graph sends the model to each worker once.
-    shared = dask.delayed(model, traverse=False)
+    # A copy outlives a later `calibrate`, and one key in the graph sends it to each worker once.
+    shared = dask.delayed(copy.deepcopy(model), traverse=False)
     if hasattr(X, "map_partitions"):
         meta = empty.to_pandas(X._meta.index)
         return X.map_partitions(_decide_frame, shared, n_threads, meta=meta)

@@ -186,7 +186,7 @@ class ErrorRejectDisplay(_Display):
         )
         ax.set(xlabel="Rejected, of all rows", ylabel=wrong, xlim=(0, max_reject))
         ax.set_ylim(bottom=0, auto=None)
-        self._legend(handles, labels, loc="upper right")
+        self._legend(handles, labels, loc="upper right", fontsize="small")
         return self
 
 
@@ -321,7 +321,7 @@ class RocHullDisplay(_Display):
         sample_weight: ArrayLike | None = None,
         ax: Any = None,
     ) -> Self:
-        """One column of a fitted `ECOCClassifier` on X, by default with its decoder's costs."""
+        """One column's hull and best band on X, by default for the decoder's costs."""
         model = last_step(estimator)
         if not 0 <= column < model.code_book_.shape[1]:
             raise ValueError(

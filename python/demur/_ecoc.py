@@ -1,5 +1,6 @@
 """The error-correcting output code classifier."""
 
+import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -13,12 +14,13 @@ from ._codes import build_code, check_code
 from ._decoders import Decoder, LossDecoder, TrimmedLossDecoder
 from ._discriminant import learn_code
 from ._engine import Engine
-from ._held_out import CrossFit
+from ._held_out import CrossFit, HeldOut
 from ._input import Array, as_code, expect_choice, expect_finite, is_sparse
+from ._labels import axis_labels, expect_class_order
 from ._learned import LearnedDecoder
 from ._learners import Learners, takes_numbers
 from ._roecoc import ROECOCDecoder
-from ._rules import Rule
+from ._rules import Rule, is_guarantee
 from ._selective import SelectiveClassifier, as_given_scores, as_indexable
 from ._splits import is_one_split, make_splits
 from ._state import Candidate, GivenHead, Verdict
@@ -231,12 +233,26 @@ class ECOCClassifier(SelectiveClassifier):
                 data.X.shape[1],
             )
         self.estimators_ = [] if self._learners is None else self._learners.estimators
+        # Prototypes remember their rows, and given scores are easily passed to `calibrate` again.
+        remembers = isinstance(self.decoder_, LearnedDecoder) and not self._trains()
+        self._decoder_rows = held.fingerprint() if remembers else None
         return self.decoder_._fit(held, self.code_book_)
+
+    def _check_unseen(self, held: HeldOut, rule: Rule) -> None:
+        if self._decoder_rows is not None and held.fingerprint() == self._decoder_rows:
+            message = (
+                "the decoder was fitted on these very rows, so a threshold from them is far too "
+                "bold; calibrate on other rows, or give the rule to fit or from_sklearn"
+            )
+            if is_guarantee(rule):
+                raise ValueError(message)
+            warnings.warn(message, UserWarning, stacklevel=4)
 
     def _make_code(self, data: Training, rows: Array, generator: np.random.Generator) -> Array:
         n_classes = len(self.classes_)
         if not isinstance(self.code, str):
             code = as_code(self.code).copy()
+            expect_class_order(axis_labels(self.code)[:1], self.classes_, "code")
             check_code(code, self.classes_)
             return code
         if not self._trains() and any(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from ._input import (
     is_sparse,
 )
 from ._results import Decisions
-from ._state import Columns, Head, KernelColumns, LinearColumns, Scaling, Verdict
+from ._state import Columns, Head, KernelColumns, LinearColumns, Scaling, Stages, Verdict
 
 # A block has at most this many rows, and this many entries if it has to be copied.
 BLOCK_ROWS = 1 << 18
@@ -55,7 +56,7 @@ class Engine:
     def prepared(self, single: bool) -> _core.Model:
         model = self._prepared.get(single)
         if model is None:
-            model = self._prepared[single] = _core.Model(self.stages, single)
+            model = self._prepared[single] = _core.Model(_aligned(self.stages), single)
             if self.score is None:
                 self._takes_as_is[SINGLE if single else DOUBLE] = model
         return model
@@ -111,6 +112,8 @@ class Engine:
     def _sliceable(self, X: Any) -> Any:
         if is_sparse(X):
             return X.tocsr()
+        if hasattr(X, "map_partitions"):
+            raise TypeError("X is a Dask frame, which only decide takes; call that, or compute X")
         if self.score is None and not (hasattr(X, "shape") and hasattr(X, "__getitem__")):
             X = as_array(X, "X")
         if self.score is None and isinstance(X, np.ndarray):
@@ -161,3 +164,14 @@ class Engine:
         )
         rows = (values.astype(dtype, copy=False), indices, offsets, block.shape[1])
         return self.prepared(dtype is SINGLE), rows, dtype
+
+
+def _aligned(stages: Stages) -> Any:
+    """Arrays unpickled from a network buffer, as Dask does it, may start at any byte."""
+
+    def aligned(record: Any) -> Any:
+        arrays = {name: a for name, a in vars(record).items() if isinstance(a, np.ndarray)}
+        copies = {name: a.copy() for name, a in arrays.items() if not a.flags.aligned}
+        return replace(record, **copies) if copies else record
+
+    return tuple(record and aligned(record) for record in stages)

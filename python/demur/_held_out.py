@@ -1,5 +1,6 @@
 """Scores of rows that their learners never saw: what decoders and rules are fitted on."""
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,6 +53,11 @@ class HeldOut:
         for number, column in enumerate(self.scores.T[:: self.scores.shape[1] // 16 + 1]):
             key += column / (32 + np.float64(number))
         return np.lexsort((self.mass, key, self.y))
+
+    def fingerprint(self) -> int:
+        """A checksum of some rows, which tells this batch from others."""
+        step = len(self) // 64 + 1
+        return zlib.crc32(self.scores[::step].astype(float).tobytes() + self.y[::step].tobytes())
 
     def sample(self, limit: int) -> Array:
         """A mask of at most `limit` rows, with each class in proportion."""

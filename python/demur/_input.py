@@ -42,12 +42,16 @@ def as_array(values: Any, name: str) -> Array:
 
 
 def expect_dimensions(array: Any, name: str, ndim: int) -> None:
-    if array.ndim != ndim:
-        mend = " with .reshape(1, -1) if it is a single row" if array.ndim < ndim == 2 else ""
-        raise ValueError(
-            f"{name} must be {ndim}-dimensional, but has shape {array.shape}. "
-            f"Reshape your data{mend}."
+    if array.ndim == ndim:
+        return
+    if not array.ndim and array.dtype == object:
+        raise TypeError(
+            f"{name} must be an array or a frame in memory, not {type(array.item()).__name__}"
         )
+    mend = "."
+    if name in ("X", "scores"):
+        mend = ". Reshape your data to a row for each case; one case is .reshape(1, -1)."
+    raise ValueError(f"{name} must be {ndim}-dimensional, but has shape {array.shape}{mend}")
 
 
 def as_floats(values: Any, name: str, ndim: int) -> Array:
@@ -61,11 +65,26 @@ def as_floats(values: Any, name: str, ndim: int) -> Array:
         try:
             array = array.astype(SINGLE if dtype.char == "f" else DOUBLE, copy=False)
         except (TypeError, ValueError, OverflowError) as error:
-            raise ValueError(f"{name} must hold numbers and no missing value: {error}") from error
+            raise ValueError(
+                f"{name} must hold numbers and no missing value, {_first_odd(array)}"
+            ) from error
     flags = array.flags
     if flags.aligned and (flags.forc or _has_contiguous_lines(array)):
         return array
     return array.copy()
+
+
+def _place(row: int, *columns: int) -> str:
+    return f"row {row}" + "".join(f", column {column}" for column in columns)
+
+
+def _first_odd(array: Array) -> str:
+    for index, value in np.ndenumerate(array):
+        try:
+            float(value)
+        except (TypeError, ValueError, OverflowError):
+            return f"but holds {value!s:.40} at {_place(*index)}; convert or fill that"
+    return f"but has dtype {array.dtype}"
 
 
 def is_borrowed(values: Any) -> bool:
@@ -86,7 +105,7 @@ def as_doubles(values: Any, name: str, ndim: int) -> Array:
 def expect_finite(array: Array, name: str, first_row: int = 0) -> None:
     if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
         row, *columns = np.argwhere(~np.isfinite(array))[0]
-        place = f"row {first_row + row}" + "".join(f", column {column}" for column in columns)
+        place = _place(first_row + row, *columns)
         raise ValueError(f"{name} is NaN or infinite at {place}; drop or fill that value")
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._input import Array, as_array, expect_dimensions
+from ._input import Array, as_array, column_names, expect_dimensions
 
 
 def as_labels(values: Any, name: str) -> Array:
@@ -74,6 +74,24 @@ def class_numbers(labels: Array, classes: Array, name: str = "y") -> Array:
             f"the classes are {np.array2string(classes, threshold=12, separator=', ')}"
         )
     return numbers
+
+
+def axis_labels(values: Any) -> tuple[tuple[Any, ...], ...]:
+    """The labels along each axis of a frame or series, unless they only count."""
+    axes = getattr(values, "axes", [column_names(values) or ()])
+    return tuple(tuple(axis) for axis in axes if type(axis).__name__ != "RangeIndex")
+
+
+def expect_class_order(axes: tuple[tuple[Any, ...], ...], classes: Array, name: str) -> None:
+    """Refuses a table that is read by position, but labelled with the classes in another order."""
+    expected = [str(label) for label in classes.tolist()]
+    for labels in axes:
+        found = [str(label) for label in labels]
+        if found != expected and sorted(found) == sorted(expected):
+            raise ValueError(
+                f"{name} is labelled {found}, but the classes are in the order {expected}; reorder "
+                "it, or pass its order as `classes`"
+            )
 
 
 def agree(y_true: Any, y_pred: Any) -> Array:

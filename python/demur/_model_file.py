@@ -72,6 +72,8 @@ def write(
     _expect_size(sum(array.nbytes for array in arrays.values()), MAX_BYTES)
 
     target = Path(path).resolve()
+    # A missing folder is then reported under its own name, not the draft's.
+    target.parent.stat()
     draft = target.with_name(f".demur-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:

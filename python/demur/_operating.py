@@ -29,7 +29,7 @@ def operate(
     rule: Rule,
     candidates: list[Candidate],
     cross_fit: CrossFit,
-    n_classes: int,
+    classes: Array,
     plan: Frontier | None,
 ) -> Operation:
     """`plan` is a frontier from other rows, which a guarantee uses to aim its tests."""
@@ -50,7 +50,7 @@ def operate(
     if not (isinstance(rule, MinCost) and rule.by_class):
         return switch(rule, candidates, frontier)
 
-    number, costs = int(frontier.pick(None)["candidate"]), rule.table(n_classes)
+    number, costs = int(frontier.pick(None)["candidate"]), rule.table(classes)
     candidate = replace(
         candidates[number], verdict=replace(candidates[number].verdict, costs=costs)
     )

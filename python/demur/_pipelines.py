@@ -6,6 +6,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ._batches import DecidesInBatches
+from ._input import count_rows
+from ._selective import SelectiveClassifier
 
 
 def unwrap(model: Any) -> tuple[list[tuple[str, Any]], Any]:
@@ -25,12 +27,12 @@ def unwrap(model: Any) -> tuple[list[tuple[str, Any]], Any]:
     ][1]
 
 
-def last_step(model: Any) -> Any:
+def last_step(model: Any, kind: type = SelectiveClassifier) -> Any:
     last = unwrap(model)[1]
-    if not isinstance(last, DecidesInBatches):
+    if not isinstance(last, kind):
         raise TypeError(
             "the model must be, or end in, a fitted ECOCClassifier or RejectClassifier, not "
-            f"{type(last).__name__}; wrap that in RejectClassifier"
+            f"{type(last).__name__}"
         )
     return last
 
@@ -45,10 +47,10 @@ def transform(model: Any, X: Any) -> Any:
 
 class _WholePipeline(DecidesInBatches):
     def __init__(self, model: Any) -> None:
-        self.model, self.last = model, last_step(model)
+        self.model, self.last = model, last_step(model, DecidesInBatches)
 
     def _decide(self, X: Any, n_threads: int | None) -> Any:
-        if getattr(X, "shape", (1,))[0] == 0 and self.last is not self.model:
+        if not count_rows(X) and self.last is not self.model:
             # scikit-learn's transformers refuse an empty batch.
             return self._no_decisions()
         return self.last._decide(transform(self.model, X), n_threads)

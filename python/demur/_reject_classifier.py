@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 from ._engine import Engine
 from ._held_out import CrossFit, fit_temperature
 from ._input import Array, as_array, count_rows, expect_choice, expect_finite
-from ._labels import class_numbers, listed_classes
+from ._labels import class_numbers, expect_class_order, listed_classes
 from ._rules import Rule
 from ._selective import SelectiveClassifier, as_given_scores, as_indexable
 from ._splits import is_one_split, make_splits
@@ -192,6 +192,7 @@ class RejectClassifier(SelectiveClassifier):
                 "column for each, and list in `classes` any that y lacks"
             )
         else:
+            expect_class_order((tuple(getattr(self, "feature_names_in_", ())),), self.classes_, "X")
             held = data.as_held_out(data.X, rows)
         self.estimator_ = None if self._scores is None else self._scores.estimator
         head = GivenHead(self._kind(), n_classes)

@@ -49,18 +49,18 @@ def tally(
     y_true: ArrayLike, decisions: Decisions, classes: Any, sample_weight: Any
 ) -> tuple[Array, Array]:
     """The classes, and the confusion matrix with a last column for the rejected rows."""
-    if not isinstance(decisions, Decisions):
+    if not (hasattr(decisions, "label") and hasattr(decisions, "rejected")):
         raise TypeError(f"decisions must be the result of decide, not {type(decisions).__name__}")
-    truth = as_labels(y_true, "y_true")
-    agree(truth, decisions.label)
+    truth, label = as_labels(y_true, "y_true"), as_labels(decisions.label, "decisions.label")
+    agree(truth, label)
     classes = (
-        distinct(np.concatenate([truth, decisions.label]), "y_true")
+        distinct(np.concatenate([truth, label]), "y_true")
         if classes is None
         else listed_classes(classes, truth)
     )
     k = len(classes)
     answers = np.where(
-        decisions.rejected, k, class_numbers(decisions.label, classes, "decisions.label")
+        np.asarray(decisions.rejected, bool), k, class_numbers(label, classes, "decisions.label")
     )
     cells = class_numbers(truth, classes, "y_true") * (k + 1) + answers
     return classes, np.bincount(

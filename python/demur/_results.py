@@ -20,7 +20,10 @@ class Costs(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class RocHull:
-    """The upper convex hull of a ROC curve; `score >= threshold` is positive."""
+    """The upper convex hull of a ROC curve; `score >= threshold` is positive.
+
+    `auc` is the area under the hull, which is at least that under the curve.
+    """
 
     fpr: Array
     tpr: Array
@@ -117,8 +120,8 @@ class Decisions:
         return len(self.label)
 
     def to_dict(self) -> dict[str, Array]:
-        """The four arrays by name, as `pyarrow.table` and frame libraries take them."""
-        return {name: getattr(self, name) for name in self.__slots__}
+        """The four arrays by name, as frame libraries take them. Lazy ones are computed."""
+        return {name: np.asarray(getattr(self, name)) for name in self.__slots__}
 
     def to_pandas(self, index: Any = None) -> Any:
         """A pandas frame, optionally with the index of the frame that was decided."""

@@ -1,13 +1,14 @@
 """What a user asks of the rejections."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ._input import Array, as_array, as_doubles
+from ._labels import axis_labels, expect_class_order
 
 
 class UnattainableTargetWarning(UserWarning):
@@ -31,8 +32,10 @@ class _RateRule:
         if not 0 <= _number(self.rate, "rate") <= 1:
             raise ValueError(f"rate must be a share between 0 and 1, not {self.rate}; 10% is 0.1")
         level = self.confidence_level
-        if level is not None and not 0 < _number(level, "confidence_level") < 1:
-            raise ValueError(f"confidence_level must be above 0 and below 1, not {level}")
+        if level is not None and not 0.5 <= _number(level, "confidence_level") < 1:
+            raise ValueError(
+                f"confidence_level must be at least 0.5 and below 1, not {level}; 95% is 0.95"
+            )
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,10 @@ class MinCost:
 
     error: Any
     reject: Any
+    _axes: tuple[tuple[Any, ...], ...] = field(default=(), init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "_axes", axis_labels(self.error) + axis_labels(self.reject))
         for name, ndim in (("error", 2), ("reject", 1)):
             given = as_array(getattr(self, name), name)
             costs = (
@@ -86,13 +91,18 @@ class MinCost:
             )
             object.__setattr__(self, name, value)
 
+    def __str__(self) -> str:
+        return "MinCost with costs by class" if self.by_class else repr(self)
+
     @property
     def by_class(self) -> bool:
         """Whether the costs depend on the class."""
         return isinstance(self.error, tuple) or isinstance(self.reject, tuple)
 
-    def table(self, n_classes: int) -> Array:
+    def table(self, classes: Array) -> Array:
         """The cost of each answer and then of rejecting (rows), for each true class (columns)."""
+        expect_class_order(self._axes, classes, "a table of MinCost")
+        n_classes = len(classes)
         error, reject = np.array(self.error), np.array(self.reject)
         if error.shape not in ((), (n_classes, n_classes)) or reject.shape not in (
             (),

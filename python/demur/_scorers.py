@@ -23,7 +23,7 @@ class _Scorer:
             # With plain costs, a class that training never saw is simply always wrong.
             classes = last_step(estimator).classes_ if self.setting.by_class else None
             classes, counts = tally(y_true, decisions, classes, sample_weight)
-            return -float((counts * self.setting.table(len(classes)).T).sum() / counts.sum())
+            return -float((counts * self.setting.table(classes).T).sum() / counts.sum())
         curve = error_reject_curve(
             y_true, decisions.label, decisions.confidence, sample_weight=sample_weight
         )

@@ -119,7 +119,7 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
                 "y has 1 class, but a classifier needs at least 2; list others in `classes`"
             )
         if isinstance(rule, MinCost) and rule.by_class:
-            rule.table(len(self.classes_))
+            rule.table(self.classes_)
         fit_params, split_params = _routing.route(self, weights, params, self._trains())
         pairwise = self._trains() and is_pairwise(self.estimator)
         if pairwise and X.shape != (len(labels), len(labels)):
@@ -143,7 +143,7 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
             self._fit_with_guarantee(data, rule, generator)
             return
         self._candidates, cross_fit = self._train(data, rows, generator, split_params)
-        self._adopt(operate(rule, self._candidates, cross_fit, len(self.classes_), None))
+        self._adopt(operate(rule, self._candidates, cross_fit, self.classes_, None))
         self._plan = self._operation.frontier
 
     def _fit_with_guarantee(
@@ -160,7 +160,7 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
         if unplanned:
             reserved = rows = np.arange(n_rows)
         self._candidates, cross_fit = self._train(data, rows, generator, {})
-        self._plan = operate(None, self._candidates, cross_fit, len(self.classes_), None).frontier
+        self._plan = operate(None, self._candidates, cross_fit, self.classes_, None).frontier
         X = data.features(reserved, np.arange(n_rows))
         self._adopt(
             self._operate_on(X, data.y[reserved], None, rule, None if unplanned else self._plan)
@@ -179,8 +179,12 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
             self._scorer().tabulate(X, n_threads=self.n_threads), y, weights, None, self.n_threads
         )
         held = held if weights is None else held[weights > 0]
+        self._check_unseen(held, rule)
         cross_fit = [(held, [candidate.head for candidate in self._candidates])]
-        return operate(rule, self._candidates, cross_fit, len(self.classes_), plan)
+        return operate(rule, self._candidates, cross_fit, self.classes_, plan)
+
+    def _check_unseen(self, held: HeldOut, rule: Rule) -> None:
+        """Objects to calibration rows that the model can tell it was fitted on."""
 
     def _adopt(self, operation: Operation) -> None:
         self._cache = {name: engine for name, engine in self._cache.items() if name == "scorer"}
@@ -211,6 +215,21 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
         other._adopt(operation)
         return other
 
+    def set_params(self, **params: Any) -> Self:
+        """Sets parameters for the next `fit`, among them a rule's own, such as `reject__rate`."""
+        own = {
+            name.removeprefix("reject__"): params.pop(name)
+            for name in [*params]
+            if name.startswith("reject__")
+        }
+        if own:
+            rule = checked_rule(params.get("reject", self.reject))
+            if rule is None:
+                raise ValueError(f"reject is None, so it has no {', '.join(own)}; set a rule first")
+            params["reject"] = replace(rule, **own)
+        super().set_params(**params)
+        return self
+
     def predict(self, X: Any) -> Array:
         """The most probable class of each row, rejected or not."""
         X = self._accept(X)
@@ -235,7 +254,7 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
     def error_reject_curves(
         self, X: Any, y: Any, *, sample_weight: Any = None
     ) -> list[tuple[dict[str, Any], ErrorRejectCurve]]:
-        """The settings of each of the decoder's candidates, simplest first, and its curve on X."""
+        """For each of the decoder's candidates, simplest first, its settings and its curve."""
         X = self._accept(X)
         labels, weights = _labelled_rows(X, y, sample_weight, None)
         scores, numbers = (
@@ -298,18 +317,16 @@ class SelectiveClassifier(DecidesInBatches, MetaEstimatorMixin, ClassifierMixin,
         if fitted_names is not None and names == tuple(fitted_names):
             return X
         if not hasattr(X, "shape") and (width is not None or not hasattr(X, "__len__")):
-            X = (
-                X
-                if self._scorer().score and isinstance(X, list) and X and np.ndim(X[0])
-                else as_array(X, "X")
-            )
+            nested = isinstance(X, list) and X and np.ndim(X[0])
+            X = X if nested and self._scorer().score else as_array(X, "X")
         if (
             width is not None
-            and isinstance(X, np.ndarray)
+            and hasattr(X, "ndim")
             and (X.ndim < 2 or self._scorer().score is None)
         ):
             expect_dimensions(X, "X", 2)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        if hasattr(X, "shape") or len(X):
+            validate_data(self, X, reset=False, skip_check_array=True)
         if fitted_names is not None and names is not None:
             raise ValueError("the columns of X must be feature_names_in_, in that order")
         return X

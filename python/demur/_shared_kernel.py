@@ -11,7 +11,7 @@ from sklearn.utils import gen_batches
 from . import _core
 from ._input import Array, is_sparse
 from ._learners import is_svm
-from ._splits import Split
+from ._splits import Blocks, Split
 
 # The kernel matrix then takes 400 MB, and each thread may copy as much of it.
 _MOST_ROWS = 10_000
@@ -58,8 +58,8 @@ def fold_scores(
     splits: list[Split],
     bounds: Array,
     n_threads: int | None,
-) -> Array:
-    """The scores of the splits' held-out rows, one split after the other."""
+) -> Blocks:
+    """The scores of each split's held-out rows."""
     held = np.concatenate([test for _, test in splits])
     order = np.r_[held, np.setdiff1d(np.arange(len(y)), held)]
     X = X[order].astype(float)
@@ -75,4 +75,5 @@ def fold_scores(
         kernel[block.start :, block] = values.T
     ends = np.cumsum([len(test) for _, test in splits]).tolist()
     folds = list(zip(np.ascontiguousarray(bounds[:, order]), [0, *ends[:-1]], ends, strict=True))
-    return _core.svm_fold_scores(kernel, y[order], code, folds, learner.tol, n_threads).T
+    scores = _core.svm_fold_scores(kernel, y[order], code, folds, learner.tol, n_threads).T
+    return ((split, slice(None), scores[start:end]) for split, (_, start, end) in enumerate(folds))

@@ -1,6 +1,7 @@
 """Which rows train the learners, and which are held out from them."""
 
 import warnings
+from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,6 +11,8 @@ from sklearn.model_selection import StratifiedKFold, check_cv
 from ._input import Array
 
 Split = tuple[Array, Array]
+# Held-out scores in parts: the number of a split, some columns, and their scores on its rows.
+Blocks = Iterator[tuple[int, slice, Array]]
 
 
 def is_one_split(cv: Any) -> bool:

@@ -16,7 +16,7 @@ from ._held_out import HeldOut
 from ._input import Array, count_rows
 from ._learners import ConstantScore, Learners, takes_numbers
 from ._shared_kernel import fold_bounds, fold_scores, with_one_gamma
-from ._splits import Split
+from ._splits import Blocks, Split
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +47,7 @@ class Training:
             self.features(rows, rows), self.y[rows], None, params, self.pairwise, self.n_threads
         )
 
-    def held_out(
-        self, splits: list[Split], blocks: Iterator[tuple[int, slice, Array]], width: int
-    ) -> HeldOut:
+    def held_out(self, splits: list[Split], blocks: Blocks, width: int) -> HeldOut:
         """Joins the scores that each split gave for some columns."""
         rows = np.concatenate([test for _, test in splits])
         sizes = [len(test) for _, test in splits]
@@ -101,52 +99,52 @@ def train_columns(
     """The learners trained on `final_rows`, or else those of the one split, and held-out scores."""
     rows = splits[0][0] if final_rows is None else final_rows
     learner = with_one_gamma(learner, data.X, rows)
-    bounds = (
-        fold_bounds(learner, splits, len(data.y), data.fit_params)
-        if final_rows is not None
-        else None
-    )
+    refit = final_rows is not None
+    bounds = fold_bounds(learner, splits, len(data.y), data.fit_params) if refit else None
     rounds: list[tuple[Array, Array | None]] = [*splits] if bounds is None else []
-    rounds += [] if final_rows is None else [(rows, None)]
+    rounds += [(rows, None)] if refit else []
+    estimators, blocks = _train_rounds(learner, code, data, rounds, n_jobs, verbose)
+    if bounds is not None:
+        blocks = fold_scores(learner, code, data.X, data.y, splits, bounds, data.n_threads)
+    kernel_rows = [rows[signs[data.y[rows]] != 0] for signs in code.T] if data.pairwise else None
+    learners = Learners(estimators, _width(data.X), kernel_rows, takes_numbers(learner))
+    return learners, data.held_out(splits, blocks, code.shape[1])
+
+
+def _train_rounds(
+    learner: Any,
+    code: Array,
+    data: Training,
+    rounds: list[tuple[Array, Array | None]],
+    n_jobs: int | None,
+    verbose: int,
+) -> tuple[list[Any], Blocks]:
+    """The last round's learners, and the scores of each round that holds rows out."""
     # Enough pieces to keep every worker busy, and a progress bar moving.
-    pieces = list(
-        gen_even_slices(
-            code.shape[1],
-            min(code.shape[1], max(2 * effective_n_jobs(n_jobs) - 1, 8 * bool(verbose))),
-        )
-    )
+    n_pieces = min(code.shape[1], max(2 * effective_n_jobs(n_jobs) - 1, 8 * bool(verbose)))
+    pieces = list(gen_even_slices(code.shape[1], n_pieces))
 
     def tasks(progress: Any) -> Iterator[Any]:
-        for train, test in rounds:
+        for number, (train, test) in enumerate(rounds, start=1):
             training, held = data[train], None if test is None else data.features(test, train)
             for piece in pieces:
                 yield delayed(_train_piece)(
-                    learner, code[:, piece], training, held, final_rows is None or test is None
+                    learner, code[:, piece], training, held, number == len(rounds)
                 )
                 progress.update(piece.stop - piece.start)
 
     n_fits = code.shape[1] * len(rounds)
     with tqdm(total=n_fits, desc="Training columns", unit="fit", disable=not verbose) as progress:
         results = Parallel(n_jobs=n_jobs)(tasks(progress))
-    estimators = [estimator for kept, _ in results[-len(pieces) :] for estimator in kept]
 
-    def blocks() -> Iterator[tuple[int, slice, Array]]:
-        if bounds is not None:
-            scores = fold_scores(learner, code, data.X, data.y, splits, bounds, data.n_threads)
-            ends = np.cumsum([len(test) for _, test in splits])
-            yield from (
-                (n, slice(None), part) for n, part in enumerate(np.split(scores, ends[:-1]))
-            )
-            return
+    def blocks() -> Blocks:
         # Taking each result out frees it as soon as it is copied.
-        del results[len(splits) * len(pieces) :]
         while results:
-            split, piece = divmod(len(results) - 1, len(pieces))
-            yield split, pieces[piece], results.pop()[1]
+            split, piece = divmod(len(results) - 1, n_pieces)
+            if (scores := results.pop()[1]) is not None:
+                yield split, pieces[piece], scores
 
-    kernel_rows = [rows[signs[data.y[rows]] != 0] for signs in code.T] if data.pairwise else None
-    learners = Learners(estimators, _width(data.X), kernel_rows, takes_numbers(learner))
-    return learners, data.held_out(splits, blocks(), code.shape[1])
+    return [estimator for kept, _ in results for estimator in kept], blocks()
 
 
 def _width(X: Any) -> int | None:
@@ -158,7 +156,7 @@ def _train_piece(
 ) -> tuple[list[Any], Array | None]:
     """The learners of some columns, if they are to be kept, and their scores on `held`."""
     estimators: list[Any] = []
-    kernel_rows, validated = [], False
+    kernel_rows, validated, known = [], False, takes_numbers(template)
     for signs in code.T:
         sides = signs[data.y]
         rows = np.flatnonzero(sides)
@@ -170,18 +168,16 @@ def _train_piece(
         part = data[rows]
         # The features of such learners were checked once for all columns, and so are parameters.
         with config_context(
-            assume_finite=takes_numbers(template) or None,
+            assume_finite=known or None,
             skip_parameter_validation=validated or None,
         ):
-            estimators.append(
-                copy.deepcopy(template) if takes_numbers(template) else clone(template)
-            )
+            # For those a copy is as good as a clone, and much quicker.
+            estimators.append(copy.deepcopy(template) if known else clone(template))
             estimators[-1].fit(part.X, positive, **part.fit_params)
         validated = True
     learners = Learners(estimators, _width(data.X), kernel_rows if data.pairwise else None)
-    return estimators if keep else [], None if held is None else learners.engine().tabulate(
-        held, n_threads=data.n_threads
-    )
+    scores = None if held is None else learners.engine().tabulate(held, n_threads=data.n_threads)
+    return estimators if keep else [], scores
 
 
 def is_pairwise(estimator: Any) -> bool:

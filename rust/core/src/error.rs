@@ -6,6 +6,8 @@ pub enum Error {
     Shape { name: &'static str, unit: &'static str, found: usize, expected: usize },
     #[error("{name} has {found} {unit}, over the limit of {limit}")]
     TooLarge { name: &'static str, unit: &'static str, found: usize, limit: usize },
+    #[error("{name} has {found} columns, but the {owner} has {expected}")]
+    Width { name: &'static str, owner: &'static str, found: usize, expected: usize },
     #[error("{name} is empty; give at least one row and one column")]
     Empty { name: &'static str },
     #[error("{name} is NaN or infinite at row {row}, column {column}; drop or fill that value")]

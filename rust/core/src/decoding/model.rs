@@ -175,7 +175,15 @@ impl<T: Real> Model<T> {
         compute: Compute,
     ) -> Result<()> {
         let ([rows, columns], width) = (input.shape(), self.classes());
-        expect_size(self.name, "columns", columns, self.inputs())?;
+        if columns != self.inputs() {
+            let owner = if self.name == "X" { "model's input" } else { "code" };
+            return Err(Error::Width {
+                name: self.name,
+                owner,
+                found: columns,
+                expected: self.inputs(),
+            });
+        }
         outputs.check(rows, width)?;
         let work = self.work(rows);
         let threads = compute.threads_for(work);
