@@ -10,6 +10,7 @@ thirds of a set and at most 2,000.
 import argparse
 import time
 import warnings
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from sklearn.multiclass import OutputCodeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
 GROUPS = {
     "Sets that the defaults were tuned on": "cardiotocography ecoli glass letter pendigits "
@@ -34,13 +36,13 @@ GROUPS = {
 PEER = "SVC(probability=True)"
 
 
-def split(y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def split(y: np.ndarray, seed: int, most: int = 2000) -> tuple[np.ndarray, np.ndarray]:
     """Stratified training and test rows; scikit-learn's splitter refuses classes of one row."""
     rng = np.random.default_rng(seed)
     rows = rng.permutation(len(y))
     rows = rows[np.argsort(y[rows], kind="stable")]
     training = (
-        np.diff(np.floor(min(2 / 3, 2000 / len(y)) * np.arange(len(y) + 1) + rng.random())) > 0
+        np.diff(np.floor(min(2 / 3, most / len(y)) * np.arange(len(y) + 1) + rng.random())) > 0
     )
     return rng.permutation(rows[training]), rng.permutation(rows[~training])[:10_000]
 
@@ -128,6 +130,45 @@ def print_table(title: str, rows: dict[str, dict[str, float]]) -> None:
     )
 
 
+def regimes(folder: Path) -> None:
+    """The default against other choices, with few and many rows and with other kinds of learner."""
+    choices = [
+        ("auto", "auto"),
+        ("ovo", "learned"),
+        ("ovr", "learned"),
+        ("ovo", "loss"),
+        ("ovr", "loss"),
+    ]
+    names = " | ".join(", ".join(choice) for choice in choices[1:])
+    print(f"\n### Ratios to the default\n\n| Learner | Rows | {names} |\n" + "|---" * 6 + "|")
+    sets = [
+        load(folder, name)
+        for name in ("cardiotocography", "pendigits", "satimage", "segment", "yeast")
+    ]
+    for learner in (
+        LinearSVC(),
+        LogisticRegression(),
+        GaussianNB(var_smoothing=1e-3),
+        DecisionTreeClassifier(min_samples_leaf=5),
+    ):
+        for most, seeds in ((100, range(4)), (2000, range(1))):
+            areas = np.zeros((len(sets), len(choices)))
+            for (row, (X, y)), seed in product(enumerate(sets), seeds):
+                train, test = split(y, seed, most)
+                X = StandardScaler().fit(X[train]).transform(X)
+                for column, (code, decoder) in enumerate(choices):
+                    model = ECOCClassifier(learner, code=code, decoder=decoder, random_state=seed)
+                    areas[row, column] += error_reject_curve(
+                        y[test], *predictions(model, X[train], y[train], X[test])
+                    ).area(0.3)
+            ratios = np.exp(np.log(areas[:, 1:] / areas[:, :1]).mean(axis=0))
+            print(
+                f"| {type(learner).__name__} | {most:,} | "
+                f"{' | '.join(f'{ratio:.2f}' for ratio in ratios)} |",
+                flush=True,
+            )
+
+
 def many_classes() -> None:
     """What the pair columns gain and cost as the classes grow, on clusters drawn from a seed."""
     codes, rng = ("ovo+ovr", "ovr", "dense", "sparse"), np.random.default_rng(0)
@@ -165,7 +206,11 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--choices", action="store_true", help="other codes and decoders as rivals")
     parser.add_argument("--many-classes", action="store_true", help="codes for 25 to 1,000 classes")
+    parser.add_argument("--regimes", action="store_true", help="few rows, and other learners")
     options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    if options.regimes:
+        return regimes(options.folder)
     if options.many_classes:
         return many_classes()
     for group, names in (

@@ -275,6 +275,30 @@ def test_every_setting_is_checked(saved):
                     load_model(saved)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"head.mix": np.full(3, 1e39)},
+        {"head.offsets": np.array(1e200)},
+        {"classes": np.uint32([97, 98, 99, 0x110000]).view("U1")},
+        {"classes": np.uint32([97, 97, 98, 98, 99, 99, 100, 0x110000]).view("U2")},
+        {"classes": np.full(4, np.nan)},
+    ],
+)
+def test_values_that_no_fit_gives_are_refused(saved, change):
+    arrays = dict(np.load(saved))
+    rewrite(
+        saved,
+        arrays
+        | {
+            name: np.broadcast_to(value, arrays.get(name, value).shape)
+            for name, value in change.items()
+        },
+    )
+    with pytest.raises(ValueError, match="cannot load"):
+        load_model(saved)
+
+
 def test_a_newer_format_asks_for_an_upgrade(saved):
     rewrite(saved, {**np.load(saved), "format_version": np.array(2)})
     with pytest.raises(ValueError, match=r"version 2.*upgrade"):

@@ -99,6 +99,15 @@ def test_unequal_costs():
     assert_same(model.with_reject(None).decide(proba).label, proba.argmax(axis=1))
 
 
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_costs_in_any_unit_work_in_float32(unit):
+    proba, y = calibrated_probabilities(300, seed=0)
+    plain, scaled = (given(proba, y, MinCost(5 * one, [one] * 4)) for one in (1, unit))
+    found, expected = scaled.decide(proba.astype(np.float32)), plain.decide(proba)
+    assert_same(found.rejected, expected.rejected)
+    assert_same(found.confidence / unit, expected.confidence, 1e-5)
+
+
 def test_with_reject_copies_and_refuses_what_needs_rows(noisy):
     model = ECOCClassifier(LinearSVC(), reject=MaxReject(0.1)).fit(*noisy[:2])
     other = model.with_reject(MaxReject(0.4)).set_params(estimator__C=5)

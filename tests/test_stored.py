@@ -30,6 +30,7 @@ def test_saved_models_decide_as_they_did(name):
 
 @pytest.mark.parametrize("name", RECORD["cases"])
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.skipif(np.__version__.startswith("1."), reason="NumPy 2 wrote these pickles")
 def test_pickles_open_whole(name):
     if RECORD["cases"][name]["holds_learners"] and sklearn.__version__ != RECORD["scikit-learn"]:
         pytest.skip("scikit-learn's own pickles need the version that wrote them")

@@ -9,6 +9,7 @@ from . import _model_file
 from ._batches import DecidesInBatches
 from ._engine import Engine
 from ._input import Array, column_names
+from ._labels import as_labels
 from ._results import Decisions
 from ._state import Stages
 
@@ -36,7 +37,10 @@ class CompiledModel(DecidesInBatches):
         self.classes, self.feature_names, self.threshold = classes, feature_names, verdict.threshold
         self._engine = Engine(columns, head, verdict, scaling=scaling, classes=classes)
         self.n_features, n_classes = self._engine.prepared(False).shape
-        if classes.shape != (n_classes,) or len(set(classes.tolist())) != n_classes:
+        if (
+            classes.shape != (n_classes,)
+            or len(set(as_labels(classes, "classes").tolist())) != n_classes
+        ):
             raise ValueError(
                 f"the decoder has {n_classes} classes, which need as many distinct labels"
             )

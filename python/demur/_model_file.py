@@ -98,6 +98,11 @@ def read(file: BinaryIO) -> tuple[Array, tuple[str, ...] | None, Stages]:
     document = json.loads(arrays.pop("document").tobytes())
     if "classes" in arrays:
         classes = arrays.pop("classes")
+        if classes.dtype.kind == "U":
+            # NumPy takes any four bytes for a character, and Python does not.
+            classes.astype(classes.dtype.newbyteorder("<")).tobytes().decode(
+                "utf-32-le", "surrogatepass"
+            )
     else:
         classes = np.array(_listed(document["classes"], "classes", _PLAIN), dtype=object)
     names = document["feature_names"]

@@ -17,6 +17,8 @@ use crate::real::Real;
 
 /// A row with a larger score, in units of the scale, is shrunk as a whole so that nothing overflows.
 const LARGEST_SCORE: f64 = 1e4;
+/// Bounds what was learned and where a row is projected to, so that squares fit `f32`.
+const LARGEST_VALUE: f64 = 1e15;
 /// Added to a squared distance before its logarithm; the mean one within a class is 1.
 const DISTANCE_FLOOR: f64 = 0.05;
 
@@ -79,6 +81,11 @@ impl<T: Real> LearnedDecoder<T> {
             return Err(Error::Empty { name: "prototypes" });
         }
         let points = prototypes.to_vec();
+        for values in [&points[..], &projection.to_vec(), offsets, &mix, &[slope]] {
+            expect_all("a learned value", values, "at most 1e15 in size", |value| {
+                value.abs() <= LARGEST_VALUE
+            })?;
+        }
         let norms: Vec<f64> =
             points.chunks(offsets.len()).map(|point| point.iter().map(|x| x * x).sum()).collect();
         let doubled: Vec<f64> = points.iter().map(|x| -2.0 * x).collect();
@@ -200,7 +207,10 @@ impl<T: Real> LearnedDecoder<T> {
     ) {
         let (point, distances) = scratch.split_at_mut(self.projection.room());
         self.projection.apply(simd, scores, point);
-        let point = &point[..self.projection.outputs];
+        let point = &mut point[..self.projection.outputs];
+        point
+            .iter_mut()
+            .for_each(|axis| *axis = axis.min(T::of(LARGEST_VALUE)).max(T::of(-LARGEST_VALUE)));
         self.distances.apply(simd, point, distances);
         let mut norm = constant::<S, T>(simd, 0.0);
         point.iter().for_each(|axis| norm = axis.mul_add(*axis, norm));

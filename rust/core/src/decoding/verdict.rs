@@ -12,7 +12,7 @@ use super::tile::store;
 use crate::compute::take_front;
 use crate::error::{Error, Result, expect_all, expect_size};
 use crate::matrix::Matrix;
-use crate::real::Real;
+use crate::real::{Real, power_of_two_below};
 
 /// What measures how sure a decision is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -118,6 +118,8 @@ pub struct Verdict<T> {
     threshold: f64,
     /// Maps probabilities to the expected cost of each answer, and then of rejecting.
     costs: Option<Product<T>>,
+    /// The unit of those costs, or 1.
+    unit: f64,
 }
 
 impl<T: Real> Verdict<T> {
@@ -129,7 +131,7 @@ impl<T: Real> Verdict<T> {
         })?;
         expect_all("threshold", &[threshold], "a number", |value| !value.is_nan())?;
         let sharpness = T::of(temperature.recip().clamp(1.0 / T::MAX.wide(), T::MAX.wide()));
-        Ok(Self { confidence, sharpness, threshold, costs: None })
+        Ok(Self { confidence, sharpness, threshold, costs: None, unit: 1.0 })
     }
 
     /// Labels become the classes of least expected cost, and the confidence becomes the expected
@@ -137,7 +139,18 @@ impl<T: Real> Verdict<T> {
     /// rejecting, and a column for each true class.
     pub fn with_costs(self, costs: Matrix<'_, f64>) -> Result<Self> {
         expect_size("costs", "rows", costs.rows, costs.columns + 1)?;
-        Ok(Self { costs: Some(Product::new("costs", costs, &vec![0.0; costs.rows])?), ..self })
+        let entries = costs.to_vec();
+        expect_all("a cost", &entries, "finite", f64::is_finite)?;
+        // An exact change of unit brings any costs into the range of `f32`.
+        let unit =
+            power_of_two_below(entries.iter().fold(0.0, |largest, cost| cost.abs().max(largest)));
+        let entries: Vec<f64> = entries.iter().map(|cost| cost / unit).collect();
+        let product = Product::new(
+            "costs",
+            Matrix::row_major(&entries, costs.columns)?,
+            &vec![0.0; costs.rows],
+        )?;
+        Ok(Self { costs: Some(product), unit, ..self })
     }
 
     pub(super) fn check(&self, classes: usize) -> Result<()> {
@@ -219,8 +232,9 @@ impl<T: Real> Verdict<T> {
             podium = best_two::<S, T>(simd, &expected[..classes]);
             measure = expected[classes] - podium.loss;
         }
-        let confidence =
-            |measure: T| if by_odds { 1.0 / (1.0 + measure.wide()) } else { measure.wide() };
+        let confidence = |measure: T| {
+            if by_odds { 1.0 / (1.0 + measure.wide()) } else { measure.wide() * self.unit }
+        };
         put(outputs.confidence, first, count, measure.as_slice(), confidence);
         put(outputs.rejected, first, count, measure.as_slice(), |measure| {
             confidence(measure) < self.threshold

@@ -26,12 +26,12 @@ pub(super) struct Group<T> {
 
 /// The mass below each cut: before the first group, between groups and after the last.
 pub(super) fn cumulate<T>(groups: &[Group<T>]) -> Vec<Mass> {
-    let mut below = [0; 2];
-    let after = groups.iter().map(|group| {
-        below = add(below, group.mass);
-        below
-    });
-    std::iter::once([0; 2]).chain(after).collect()
+    let (mut below, mut total) = (vec![[0; 2]; groups.len() + 1], [0; 2]);
+    for (after, group) in below[1..].iter_mut().zip(groups) {
+        total = add(total, group.mass);
+        *after = total;
+    }
+    below
 }
 
 #[derive(Clone, Copy)]
