@@ -170,30 +170,29 @@ def regimes(folder: Path) -> None:
 
 
 def many_classes() -> None:
-    """What the pair columns gain and cost as the classes grow, on clusters drawn from a seed."""
-    codes, rng = ("ovo+ovr", "ovr", "dense", "sparse"), np.random.default_rng(0)
-    print(f"\n### Many classes\n\n| Classes | Learner | {' | '.join(codes)} |\n" + "|---" * 6 + "|")
-    for n_classes in (25, 50, 100, 1000):
-        y = np.arange(60 * n_classes) % n_classes
-        X = 1.2 * rng.standard_normal((2 * n_classes, 20))[
-            np.arange(len(y)) % (2 * n_classes)
-        ] + rng.standard_normal((len(y), 20))
-        half = len(y) // 2 if n_classes < 1000 else len(y) // 6
-        for learner in (LinearSVC(), *([GaussianNB()] if n_classes < 100 else [])):
-            cells = []
-            for code in codes:
-                if n_classes == 1000 and code == "ovo+ovr":
-                    cells.append("")
-                    continue
-                start = time.perf_counter()
-                label, confidence = predictions(
-                    ECOCClassifier(learner, code=code, random_state=0), X[:half], y[:half], X[half:]
-                )
-                cells.append(
-                    f"{error_reject_curve(y[half:], label, confidence).area(0.3) / 0.3:.1%}, "
-                    f"{time.perf_counter() - start:.1f} s"
-                )
-            print(f"| {n_classes} | {type(learner).__name__} | {' | '.join(cells)} |", flush=True)
+    """The learned decoder's mean error and fit time for each code, on seeded clusters."""
+    codes, rng = ("ovo+ovr", "ovr", "dense", "ovr+dense"), np.random.default_rng(0)
+    print(f"\n| Classes | Features | Clusters a class | {' | '.join(codes)} |\n" + "|---" * 7 + "|")
+    shapes = ((20, 2, 1.4), (128, 1, 0.45))
+    for n_classes, (n_features, clusters, spread) in product((50, 100, 1000), shapes):
+        n_train = (30 if n_classes < 1000 else 8) * n_classes
+        cluster = np.arange(n_train + 5000) % (clusters * n_classes)
+        X = spread * rng.standard_normal((clusters * n_classes, n_features))[cluster]
+        X, y, cells = X + rng.standard_normal(X.shape), cluster % n_classes, []
+        for code in codes:
+            if n_classes == 1000 and "ovo" in code:
+                cells.append("")
+                continue
+            learner = LinearSVC(C=0.1 if n_features < 100 else 0.01)
+            model, start = (
+                ECOCClassifier(learner, code=code, decoder="learned", cv=3, random_state=0),
+                time.perf_counter(),
+            )
+            curve = error_reject_curve(
+                y[n_train:], *predictions(model, X[:n_train], y[:n_train], X[n_train:])
+            )
+            cells.append(f"{curve.area(0.3) / 0.3:.1%}, {time.perf_counter() - start:.1f} s")
+        print(f"| {n_classes:,} | {n_features} | {clusters} | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
@@ -205,7 +204,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=5, help="four times as many under 1,000 rows")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--choices", action="store_true", help="other codes and decoders as rivals")
-    parser.add_argument("--many-classes", action="store_true", help="codes for 25 to 1,000 classes")
+    parser.add_argument("--many-classes", action="store_true", help="codes for 50 to 1,000 classes")
     parser.add_argument("--regimes", action="store_true", help="few rows, and other learners")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
