@@ -151,7 +151,7 @@ def serving(report: Report, rng: np.random.Generator, scale: float, folder: Path
         )
 
         runtime = onnx_labels(clone(learner).fit(X, y), single)
-        for decoder in ("loss", "auto"):
+        for decoder in ("loss", "learned"):
             compiled = demur.compile_model(
                 ECOCClassifier(learner, code="ovr", decoder=decoder, reject=RULE).fit(X, y)
             )

@@ -37,8 +37,8 @@ pub fn random_code(classes: usize, columns: usize, zeros: f64, seed: u64) -> Res
     let mut rng = Rng::with_seed(seed);
     // Small codes have little room for moves, so they rely on many draws and fresh starts.
     let sweep = (classes + 40).pow(2) * (columns + 40);
-    let starts = (EFFORT / 100 / sweep).clamp(1, 40);
-    let draws = (EFFORT / 10 / starts / sweep).clamp(1, 100);
+    let starts = (EFFORT / 1000 / sweep).clamp(1, 40);
+    let draws = (EFFORT / 100 / starts / sweep).clamp(1, 100);
     let sweeps = (EFFORT / starts / sweep).clamp(1, 60);
     let mut best: Option<(u32, Vec<i8>)> = None;
     for _ in 0..starts {

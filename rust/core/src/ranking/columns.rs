@@ -14,7 +14,8 @@ use crate::real::Real;
 
 /// The most rows that one thread copies out of the matrix, unless a single column has more.
 const BATCH_ROWS: usize = 1 << 24;
-/// Rows read at a time, so that their cache lines serve every column of a batch.
+/// Rows read at a time, so that their cache lines serve every column of a batch. An offset among
+/// them fits a byte.
 const BLOCK: usize = 256;
 
 /// Runs `search` on every column's sample.
@@ -114,20 +115,20 @@ impl<'a, T: Real> Column<'a, T> {
             self.len = rows.end;
             return;
         }
-        // Every row is written, and the next overwrites it unless it is kept: no branch to miss.
-        let [down, across] = scores.steps();
-        let values = scores.data[rows.start * down + column * across..].iter().step_by(down.max(1));
-        let (kept, mut count) = (&mut self.scores[room.clone()], 0);
-        for (sign, &value) in signs.clone().zip(values) {
-            (kept[count], sides[count]) = (value, sign > 0);
+        // Every row is listed, and the next overwrites it unless it is kept: no branch to miss.
+        let (mut kept, mut count) = ([0u8; BLOCK], 0);
+        for (offset, sign) in signs.enumerate() {
+            (kept[count % BLOCK], sides[count]) = (offset as u8, sign > 0);
             count += usize::from(sign != 0);
         }
+        let kept = kept[..count].iter().map(|&offset| rows.start + usize::from(offset));
+        let [down, across] = scores.steps();
+        let values = &scores.data[column * across..];
+        for (score, row) in self.scores[room.clone()].iter_mut().zip(kept.clone()) {
+            *score = values[row * down];
+        }
         if let Some(masses) = self.all_masses {
-            let (kept, mut count) = (&mut self.masses[room], 0);
-            for (sign, &mass) in signs.zip(&masses[rows]) {
-                kept[count] = mass;
-                count += usize::from(sign != 0);
-            }
+            self.masses[room].iter_mut().zip(kept).for_each(|(mass, row)| *mass = masses[row]);
         }
         self.len += count;
     }
