@@ -111,7 +111,8 @@ def compare(
     points = [trimmed.with_reject(demur.MaxReject(rate)).operating_point_ for rate in RATES]
     selected = np.searchsorted(trimmed.decoder_.rho_, [point.settings["rho"] for point in points])
     (plain,) = curves(fit(demur.LossDecoder("hinge", scale="max", confidence="loss")), test)
-    margin, unscaled = curves(fit(demur.LossDecoder("hinge")), test)
+    (unscaled,) = curves(fit(demur.LossDecoder("hinge", confidence="loss")), test)
+    (margin,) = curves(fit(demur.LossDecoder("hinge", confidence="margin")), test)
     return {
         LOSS: errors(plain),
         HULL: errors(demur.error_reject_hull(tested)),

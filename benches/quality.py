@@ -59,7 +59,6 @@ def methods(kernel: str, seed: int, choices: bool) -> dict[str, Any]:
         pairs = [
             ("ovo", "learned"),
             ("ovr", "learned"),
-            ("dense", "learned"),
             ("ovo+ovr", "loss"),
             ("ovo", "loss"),
             ("ovr", "loss"),
