@@ -17,7 +17,8 @@ def best_times(*calls: Call, seconds: float = 0.4) -> list[float]:
     for turn in range(30):
         for number, call in enumerate(calls):
             # A slow call gets fewer turns, and a very quick one is repeated within each.
-            if turn * best[number] < seconds and best[number] < 4:
+            # Fresh memory can slow the first few runs of a large call several times over.
+            if best[number] < 4 and (turn < 4 or turn * best[number] < seconds):
                 best[number] = min(best[number], _mean_time(call, int(1e-3 / best[number]) + 1))
     return best
 
