@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ._input import expect_dimensions
 from ._results import Decisions
 
 
@@ -65,8 +66,7 @@ def _decide_partitions(model: DecidesInBatches, X: Any, n_threads: int) -> Any:
     if hasattr(X, "map_partitions"):
         meta = empty.to_pandas(X._meta.index)
         return X.map_partitions(_decide_frame, shared, n_threads, meta=meta)
-    if X.ndim != 2:
-        raise ValueError(f"X must be 2-dimensional, but has shape {X.shape}")
+    expect_dimensions(X, "X", 2)
     fields = np.dtype([(name, values.dtype) for name, values in empty.to_dict().items()])
     records = X.rechunk({1: -1}).map_blocks(
         _decide_chunk, shared, n_threads, fields, drop_axis=1, meta=np.empty(0, fields)

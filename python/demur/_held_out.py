@@ -154,11 +154,10 @@ def fit_temperature(head: Head, held: HeldOut, n_classes: int) -> float:
         return float(shares @ (np.einsum("ik,ik->i", odds, behind) / odds.sum(axis=1)) - observed)
 
     low, high = -7.0, 14.0
-    root = (
-        low
-        if excess(low) <= 0
-        else high
-        if excess(high) >= 0
-        else brentq(excess, low, high, xtol=1e-8)
-    )
+    if excess(low) <= 0:
+        root = low
+    elif excess(high) >= 0:
+        root = high
+    else:
+        root = brentq(excess, low, high, xtol=1e-8)
     return float(np.clip(2 * unit / float(np.exp(root)), 1e-300, 1e300))

@@ -22,9 +22,8 @@ def unwrap(model: Any) -> tuple[list[tuple[str, Any]], Any]:
     for name, step in model.steps:
         before, last = unwrap(step)
         steps += [*before, (name, last)]
-    return [(name, step) for name, step in steps[:-1] if step not in (None, "passthrough")], steps[
-        -1
-    ][1]
+    *before, (_, last) = steps
+    return [(name, step) for name, step in before if step not in (None, "passthrough")], last
 
 
 def last_step(model: Any, kind: type = SelectiveClassifier) -> Any:
