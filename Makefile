@@ -47,7 +47,7 @@ test-oldest:
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(OLDEST)/bin/pip install -q --upgrade "pip>=25.1"
 	PYO3_PYTHON=$(abspath $(OLDEST))/bin/python $(OLDEST)/bin/pip install -q --group oldest .
-	$(OLDEST)/bin/pytest -q
+	$(OLDEST)/bin/pytest -q -m "not stored_pickles"
 
 # Needs cargo-fuzz and a nightly toolchain.
 fuzz: build

@@ -1,6 +1,7 @@
 """What users stored with a released version must keep opening. Never rewrite these files."""
 
 import json
+import os
 import pickle
 from pathlib import Path
 
@@ -9,38 +10,90 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from stored.answers import answers
 from support import assert_same
 
-FOLDER = Path(__file__).parent / "stored" / "1"
-RECORD = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+STORED = Path(__file__).parent / "stored"
+FIRST = json.loads((STORED / "1" / "expected.json").read_text(encoding="utf-8"))
+FOLDERS = [STORED / "1" / "more"]
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
-def check(model, name):
-    case = RECORD["cases"][name]
+def files(pattern):
+    paths = [path for folder in FOLDERS for path in sorted(folder.glob(pattern))]
+    return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(STORED)))
+
+
+def unpickle(path, written_with):
+    """Pickles need the libraries that wrote them. CI must have those, or it would check nothing."""
+    if sklearn.__version__ != written_with or np.__version__.startswith("1."):
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"these pickles need NumPy 2 and scikit-learn {written_with}")
+    return pickle.loads(path.read_bytes())
+
+
+def assert_holds(found, expected):
+    """Everything that was recorded is still there, with the same value."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_holds(found[key], value)
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_holds(*pair)
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, rel=1e-9, abs=1e-9, nan_ok=True)
+    else:
+        assert found == expected
+
+
+def read_record(path):
+    return json.loads(path.with_name("expected.json").read_text(encoding="utf-8"))
+
+
+def check(stored, path):
+    record = read_record(path)
+    assert_holds(answers(path.stem, stored, record["rows"]), record["answers"][path.stem])
+
+
+@files("*.npz")
+def test_saved_models_answer_as_they_did(path, tmp_path):
+    model = demur.load_model(path)
+    check(model, path)
+    model.save(tmp_path / "again")
+    check(demur.load_model(tmp_path / "again"), path)
+
+
+@pytest.mark.stored_pickles
+@files("*.pickle")
+def test_pickles_answer_as_they_did(path):
+    stored = unpickle(path, read_record(path)["scikit-learn"])
+    check(stored, path)
+    check(pickle.loads(pickle.dumps(stored)), path)
+
+
+def check_first(model, name):
+    case = FIRST["cases"][name]
     X = pd.DataFrame(case["X"]).add_prefix("x")
-    for field, values in demur.decide(model, X).to_dict().items():
-        assert_same(values, np.array(case[field]), 1e-9)
+    decided = demur.decide(model, X)
+    for field in ("label", "rejected", "confidence", "runner_up"):
+        assert_same(getattr(decided, field), np.array(case[field]), 1e-9)
     return X
 
 
-@pytest.mark.parametrize("name", [path.stem for path in sorted(FOLDER.glob("*.npz"))])
-def test_saved_models_decide_as_they_did(name):
-    check(demur.load_model(FOLDER / f"{name}.npz"), name)
+@pytest.mark.parametrize("name", [path.stem for path in sorted((STORED / "1").glob("*.npz"))])
+def test_the_first_saved_models_decide_as_they_did(name):
+    check_first(demur.load_model(STORED / "1" / f"{name}.npz"), name)
 
 
-@pytest.mark.parametrize("name", RECORD["cases"])
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.skipif(np.__version__.startswith("1."), reason="NumPy 2 wrote these pickles")
-def test_pickles_open_whole(name):
-    if RECORD["cases"][name]["holds_learners"] and sklearn.__version__ != RECORD["scikit-learn"]:
-        pytest.skip("scikit-learn's own pickles need the version that wrote them")
-    model = pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
-    X = check(model, name)
-    if not hasattr(model, "steps"):
-        assert (
-            model.with_reject(demur.MaxReject(0.3)).operating_point_.reject
-            == RECORD["cases"][name]["reject_at_30"]
-        )
-        assert model.explain(X[:1]).label == RECORD["cases"][name]["label"][0]
-        model.calibrate(X, RECORD["cases"][name]["label"], reject=demur.MaxRisk(0.5, 0.9))
-        assert model.operating_point_.confidence_level == 0.9
+@pytest.mark.stored_pickles
+@pytest.mark.parametrize("name", FIRST["cases"])
+def test_the_first_pickles_can_be_worked_with(name):
+    model = unpickle(STORED / "1" / f"{name}.pickle", FIRST["scikit-learn"])
+    X, case = check_first(model, name), FIRST["cases"][name]
+    if hasattr(model, "steps"):
+        return
+    assert model.with_reject(demur.MaxReject(0.3)).operating_point_.reject == case["reject_at_30"]
+    assert model.explain(X[:1]).label == case["label"][0]
+    model.calibrate(X, case["label"], reject=demur.MaxRisk(0.5, 0.9))
+    assert model.operating_point_.confidence_level == 0.9

@@ -90,7 +90,7 @@ jobs:
       - run: |
           python -m pip install --upgrade "pip>=25.1"
           python -m pip install --group test dist/*.whl
-          python -m pytest -q
+          python -m pytest -q -m "not stored_pickles"
 
   publish:
     if: github.event_name == 'push' && github.ref_type == 'tag'
