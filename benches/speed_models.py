@@ -47,25 +47,26 @@ def standardised(
 
 def numpy_learned(model: ECOCClassifier) -> Callable[[np.ndarray], Any]:
     """The default model's computation in float32 blocks, from its private state."""
-    head, single = model._operation.chosen.head, np.float32
-    k, pairs = len(head.code), head.pairs
-    weights = np.vstack([np.c_[e.coef_, e.intercept_] for e in model.estimators_]) / head.scale
+    decoding = model._fitted.stages.decoding
+    coupling, signed_sum, nearness = decoding.terms
+    single = np.float32
+    k, pairs, others = len(decoding.code), coupling.pairs, signed_sum.columns
+    weights = np.vstack([np.c_[e.coef_, e.intercept_] for e in model.estimators_]) / decoding.scale
     later, earlier = np.tril_indices(k, -1)
-    others = np.setdiff1d(np.arange(len(weights)), pairs)
     # All that is linear in the features folds into one product.
-    point = head.projection @ weights
-    point[:, -1] += head.offsets
+    point = nearness.projection @ weights
+    point[:, -1] += nearness.offsets
     maps = [
-        head.slope * head.code[later, pairs, None] * weights[pairs],
-        head.mix[1] / 2 * head.code[:, others] @ weights[others],
+        coupling.slope * decoding.code[later, pairs, None] * weights[pairs],
+        decoding.mix[1] / 2 * decoding.code[:, others] @ weights[others],
         point,
     ]
     folded = np.vstack(maps).T.astype(single)
     doubled, norms = (
-        (-2 * head.prototypes).astype(single),
-        (head.prototypes**2).sum(axis=1, keepdims=True).astype(single),
+        (-2 * nearness.prototypes).astype(single),
+        (nearness.prototypes**2).sum(axis=1, keepdims=True).astype(single),
     )
-    ends, mix = np.cumsum(head.prototype_counts), head.mix.astype(single)
+    ends, mix = np.cumsum(nearness.counts), decoding.mix.astype(single)
 
     def decide_block(X: np.ndarray) -> tuple[np.ndarray, ...]:
         odds, logits, points = np.split(

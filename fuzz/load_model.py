@@ -38,7 +38,8 @@ NUMBERS = (
     *(5e-324, 1e-40, 1e20, 3e38, 1e39, 1e154, 1e308, -1e308, math.inf, -math.inf, math.nan),
 )
 WORDS = (
-    *("scaling", "linear", "kernel", "loss", "learned", "given", "verdict", "rbf", "poly"),
+    *("scaling", "linear", "kernel", "loss", "learned", "given", "rejector", "rbf", "poly"),
+    *("coupling", "signed_sum", "prototypes"),
     *("hinge", "hamming", "quadratic", "exponential", "logistic", "deviance", "uniform"),
     *("raw", "scaled", "sides", "erasure", "fill_twice", "margin", "probability", "", "\ud800"),
 )
@@ -103,13 +104,17 @@ def edit_array(source: Source, array: np.ndarray) -> np.ndarray:
 def edit(source: Source, arrays: Arrays, document: dict[str, Any]) -> None:
     """Changes, drops or moves one array or one value of the document."""
     places = {name: (document, name) for name in (*document, "classes")}
-    for role, record in document.items():
-        if isinstance(record, dict):
-            places |= {f"{role}.{field}": (record, field) for field in record}
+    records = {role: record for role, record in document.items() if isinstance(record, dict)}
+    terms = records.get("decoding", {}).get("terms")
+    for number, term in enumerate(terms if isinstance(terms, list) else ()):
+        if isinstance(term, dict):
+            records[f"decoding.terms.{number}"] = term
+    for path, record in records.items():
+        places |= {f"{path}.{field}": (record, field) for field in record}
     for name in arrays:
-        role, _, field = name.partition(".")
-        if isinstance(document.get(role), dict):
-            places[name] = (document[role], field)
+        path, _, field = name.rpartition(".")
+        if path in records:
+            places[name] = (records[path], field)
     action = pick(source, ("array", "array", "array", "value", "value", "drop", "copy"))
     name = pick(source, sorted(arrays if action == "array" else places))
     parent, key = places.get(name, ({}, name))

@@ -5,6 +5,9 @@ import dataclasses
 import numpy as np
 from scipy.special import softmax
 
+NAMES = ["a", "b$", "<c>", "д", "e", "f", "g", "h"]
+ODD_NAMES = np.array(["$\\frac{$", "_<b>&", "a$b$ c", "Ωмир"])
+
 
 def noisy_words(code, n_rows, seed=0, noise=1.0):
     """Scores that are each class's code word plus noise, and the classes."""

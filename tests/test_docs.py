@@ -1,8 +1,6 @@
 """The manual's code blocks, the docstrings' examples, the example scripts and the experiments."""
 
 import doctest
-import importlib
-import pkgutil
 import re
 import subprocess
 import sys
@@ -41,10 +39,12 @@ def test_the_reference_names_everything_public():
 
 
 def test_docstring_examples():
-    modules = [
-        importlib.import_module(f"demur.{m.name}") for m in pkgutil.iter_modules(demur.__path__)
-    ]
-    failed, attempted = np.sum([doctest.testmod(module)[:2] for module in modules], axis=0)
+    public = {name: getattr(demur, name) for name in demur.__all__}
+    finder, runner = doctest.DocTestFinder(), doctest.DocTestRunner()
+    for name, value in public.items():
+        for example in finder.find(value, name, False, public):
+            runner.run(example)
+    failed, attempted = runner.summarize()[:2]
     assert not failed and attempted > 10
 
 

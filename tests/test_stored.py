@@ -1,8 +1,11 @@
 """What users stored with a released version must keep opening. Never rewrite these files."""
 
+import io
 import json
 import os
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import demur
@@ -97,3 +100,42 @@ def test_the_first_pickles_can_be_worked_with(name):
     assert model.explain(X[:1]).label == case["label"][0]
     model.calibrate(X, case["label"], reject=demur.MaxRisk(0.5, 0.9))
     assert model.operating_point_.confidence_level == 0.9
+
+
+def names_in(data):
+    """The modules and names of demur that a pickle refers to."""
+    found = set()
+
+    class Recording(pickle.Unpickler):
+        def find_class(self, module, name):
+            found.add((module, name))
+            return super().find_class(module, name)
+
+    Recording(io.BytesIO(data)).load()
+    return {(module, name) for module, name in found if module.startswith("demur")}
+
+
+@pytest.mark.stored_pickles
+@files("*.pickle")
+def test_new_pickles_name_only_permanent_places(path):
+    stored = unpickle(path, read_record(path)["scikit-learn"])
+    for module, name in names_in(pickle.dumps(stored)):
+        assert module == ("demur" if name in demur.__all__ else "demur._stored")
+
+
+def test_a_newer_pickle_asks_for_an_upgrade(monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr("demur._stored.STATE_VERSION", 99)
+        data = pickle.dumps(demur.MaxReject(0.1))
+    with pytest.raises(ValueError, match=r"version 99.*upgrade"):
+        pickle.loads(data)
+
+
+@pytest.mark.stored_pickles
+def test_an_old_compiled_pickle_opens_without_scikit_learn():
+    script = (
+        "import pickle, sys; pickle.load(open(sys.argv[1], 'rb')).decide([[0, 0, 0]]);"
+        "assert not {'sklearn', 'scipy'} & sys.modules.keys()"
+    )
+    path = STORED / "1" / "more" / "compiled_costs.pickle"
+    subprocess.run([sys.executable, "-c", script, path], check=True)

@@ -3,10 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._codes import make_code
-from ._compiled import CompiledModel, load_model
-from ._core import VERSION
-from ._functions import (
+from ._arrays.codes import make_code
+from ._arrays.decisions import Decisions
+from ._arrays.functions import (
     class_losses,
     cost_bands,
     decode,
@@ -16,30 +15,29 @@ from ._functions import (
     roc_hull,
     trimmed_loss_hull,
 )
-from ._results import (
-    Costs,
-    Decisions,
-    Decoded,
-    ErrorRejectCurve,
-    ErrorRejectHull,
-    OperatingPoint,
-    RocHull,
-)
-from ._rules import MaxReject, MaxRisk, MinCost, Threshold, UnattainableTargetWarning
+from ._arrays.records import Costs, Decoded, ErrorRejectCurve, ErrorRejectHull, RocHull
+from ._core import VERSION
+from ._migration import register_old_modules
+from ._reject.operating_point import OperatingPoint, UnattainableTargetWarning
+from ._reject.rules import MaxReject, MaxRisk, MinCost, Threshold
+from ._runtime.compiled_model import CompiledModel, load_model
 
 if TYPE_CHECKING:
-    from ._compile import compile_model
-    from ._decoders import LossDecoder, TrimmedLossDecoder
-    from ._discriminant import discriminant_code
-    from ._displays import CodeDisplay, ErrorRejectDisplay, RejectConfusionDisplay, RocHullDisplay
-    from ._ecoc import ECOCClassifier
-    from ._explanation import Explanation
-    from ._learned import LearnedDecoder
-    from ._pipelines import decide
-    from ._reject_classifier import RejectClassifier
-    from ._reports import RejectReport, reject_confusion_matrix, reject_report
-    from ._roecoc import ROECOCDecoder
-    from ._scorers import area_scorer, cost_scorer, error_scorer
+    from ._decoding.learned import LearnedDecoder
+    from ._decoding.loss import LossDecoder, TrimmedLossDecoder
+    from ._decoding.roecoc import ROECOCDecoder
+    from ._estimators.ecoc import ECOCClassifier
+    from ._estimators.explanation import Explanation
+    from ._estimators.export import compile_model
+    from ._estimators.pipelines import decide
+    from ._estimators.reject_classifier import RejectClassifier
+    from ._inspection.displays.code import CodeDisplay
+    from ._inspection.displays.confusion import RejectConfusionDisplay
+    from ._inspection.displays.error_reject import ErrorRejectDisplay
+    from ._inspection.displays.roc_hull import RocHullDisplay
+    from ._inspection.reports import RejectReport, reject_confusion_matrix, reject_report
+    from ._inspection.scorers import area_scorer, cost_scorer, error_scorer
+    from ._training.discriminant import discriminant_code
 
 __version__ = VERSION
 
@@ -91,27 +89,29 @@ __all__ = [
 
 # These are imported on first use, so that serving a saved model never imports scikit-learn.
 _MODULE_OF = {
-    "CodeDisplay": "_displays",
-    "ECOCClassifier": "_ecoc",
-    "ErrorRejectDisplay": "_displays",
-    "Explanation": "_explanation",
-    "LearnedDecoder": "_learned",
-    "LossDecoder": "_decoders",
-    "ROECOCDecoder": "_roecoc",
-    "RejectClassifier": "_reject_classifier",
-    "RejectConfusionDisplay": "_displays",
-    "RejectReport": "_reports",
-    "RocHullDisplay": "_displays",
-    "TrimmedLossDecoder": "_decoders",
-    "area_scorer": "_scorers",
-    "compile_model": "_compile",
-    "cost_scorer": "_scorers",
-    "decide": "_pipelines",
-    "discriminant_code": "_discriminant",
-    "error_scorer": "_scorers",
-    "reject_confusion_matrix": "_reports",
-    "reject_report": "_reports",
+    "CodeDisplay": "_inspection.displays.code",
+    "ECOCClassifier": "_estimators.ecoc",
+    "ErrorRejectDisplay": "_inspection.displays.error_reject",
+    "Explanation": "_estimators.explanation",
+    "LearnedDecoder": "_decoding.learned",
+    "LossDecoder": "_decoding.loss",
+    "ROECOCDecoder": "_decoding.roecoc",
+    "RejectClassifier": "_estimators.reject_classifier",
+    "RejectConfusionDisplay": "_inspection.displays.confusion",
+    "RejectReport": "_inspection.reports",
+    "RocHullDisplay": "_inspection.displays.roc_hull",
+    "TrimmedLossDecoder": "_decoding.loss",
+    "area_scorer": "_inspection.scorers",
+    "compile_model": "_estimators.export",
+    "cost_scorer": "_inspection.scorers",
+    "decide": "_estimators.pipelines",
+    "discriminant_code": "_training.discriminant",
+    "error_scorer": "_inspection.scorers",
+    "reject_confusion_matrix": "_inspection.reports",
+    "reject_report": "_inspection.reports",
 }
+
+register_old_modules()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,1 @@
+"""The array functions, the records that they return, and the code designs."""

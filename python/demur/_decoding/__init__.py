@@ -1,0 +1,1 @@
+"""Fitting decoders to held-out scores."""

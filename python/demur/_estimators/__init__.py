@@ -1,0 +1,1 @@
+"""The two estimators, and reaching them through pipelines."""

@@ -1,0 +1,221 @@
+"""The error-correcting output code classifier."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+from sklearn import clone
+from sklearn.base import BaseEstimator
+
+from .._arrays.codes import build_code, check_code
+from .._decoding.base import Decoder
+from .._decoding.learned import LearnedDecoder
+from .._decoding.loss import LossDecoder, TrimmedLossDecoder
+from .._decoding.roecoc import ROECOCDecoder
+from .._reject.rules import Rule
+from .._stored import public
+from .._training.adoption import adopt
+from .._training.discriminant import learn_code
+from .._training.sources import (
+    AdoptedColumns,
+    PrecomputedColumns,
+    Problem,
+    ScoreSource,
+    TrainedColumns,
+    is_precomputed,
+)
+from .._training.splits import CrossValidation
+from .._validation.arrays import Array, Rows, as_code
+from .._validation.frames import axis_labels
+from .._validation.labels import expect_class_order
+from .._validation.parameters import Seed, expect_choice
+from .base import SelectiveClassifier, Trained
+
+_DECODERS = {
+    "learned": LearnedDecoder,
+    "loss": LossDecoder,
+    "trimmed": TrimmedLossDecoder,
+    "roecoc": ROECOCDecoder,
+}
+# Past this many classes, a learner for each pair costs more than it gains.
+_MOST_PAIRED_CLASSES = 50
+# Designs whose name does not determine the matrix.
+_UNDETERMINED_DESIGNS = ("auto", "dense", "sparse", "discriminant")
+
+
+@public
+class ECOCClassifier(SelectiveClassifier):
+    """A multiclass classifier made of binary learners, which rejects the rows it is unsure of.
+
+    Parameters
+    ----------
+    estimator : binary classifier or "precomputed"
+        Cloned for each column, and trained on labels 0 (the -1 side) and 1. It needs
+        `decision_function` or `predict_proba`. With "precomputed", X holds the n x L scores of
+        rows that the learners were not trained on.
+    code : str or array of shape (K, L)
+        A design of `make_code`, "discriminant" or "discriminant_fisher", or a matrix with rows in
+        the order of `classes_`. "auto" is "ovo+ovr" up to 50 classes, and "ovr" beyond.
+    decoder : {"auto", "learned", "loss", "trimmed", "roecoc"} or a decoder
+        "auto" is "learned", except that `code="ovr"`, the choice for speed, gets "loss".
+    reject : MaxReject, MaxRisk, MinCost, Threshold or None
+        None rejects nothing.
+    cv : int, splitter, iterable of splits, or float
+        How held-out scores are made, after which the learners are trained on all rows. A float
+        is the share of one validation split, with no training afterwards.
+    classes : array of shape (K,), optional
+        The labels and their order, for when y may lack some.
+    n_jobs : int, optional
+        The joblib workers that train columns.
+    random_state : int, RandomState or Generator, optional
+        Seeds random codes, splits, and learners that have no seed of their own.
+    verbose : int
+        Above 0, shows a progress bar.
+    n_threads : int, optional
+        The threads of demur's own kernels; by default `OMP_NUM_THREADS`, else the cores.
+
+    Attributes
+    ----------
+    classes_ : array of shape (K,)
+    code_book_ : array of shape (K, L)
+    estimators_ : list
+        One learner for each column; empty for precomputed scores.
+    decoder_ : decoder
+    operating_point_ : OperatingPoint
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import LinearSVC
+    >>> from demur import MaxReject
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = ECOCClassifier(LinearSVC(), reject=MaxReject(0.1)).fit(X, y)
+    >>> model.decide(X[:2]).rejected
+    array([False, False])
+    """
+
+    def __init__(
+        self,
+        estimator: BaseEstimator | str,
+        *,
+        code: str | ArrayLike = "auto",
+        decoder: str | Decoder = "auto",
+        reject: Rule | None = None,
+        cv: CrossValidation = 5,
+        classes: ArrayLike | None = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: int = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.code = code
+        self.decoder = decoder
+        self.reject = reject
+        self.cv = cv
+        self.classes = classes
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.n_threads = n_threads
+
+    @classmethod
+    def from_sklearn(
+        cls,
+        fitted: BaseEstimator,
+        X: Rows,
+        y: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+        **params: Any,
+    ) -> Self:
+        """Adopts the learners of a fitted scikit-learn multiclass model, without retraining.
+
+        Parameters
+        ----------
+        fitted : OutputCodeClassifier, OneVsOneClassifier or OneVsRestClassifier
+        X, y
+            Rows that it was not trained on, for the decoder and the operating point.
+        **params
+            Other parameters of `ECOCClassifier`, such as `decoder` and `reject`.
+        """
+        if fixed := sorted(params.keys() & {"estimator", "code", "classes"}):
+            raise TypeError(
+                f"from_sklearn takes {', '.join(fixed)} from the fitted model; leave that out"
+            )
+        learners, code = adopt(fitted)
+        model = cls(fitted.estimator, code=code, classes=fitted.classes_, **params)
+        model._fit(AdoptedColumns(fitted, learners), X, y, sample_weight, {})
+        return model
+
+    @property
+    def estimators_(self) -> Sequence[BaseEstimator]:
+        """One learner for each column; empty for precomputed scores."""
+        return getattr(self._fitted.scorer, "estimators", [])
+
+    def column_scores(self, X: Rows) -> Array:
+        """The n x L scores, positive for a column's +1 side; a probability p counts as 2p - 1."""
+        return self._scores(X)
+
+    def set_params(self, **params: Any) -> Self:
+        """Sets parameters. `decoder__loss` and the like also reach a decoder given by its name."""
+        if any(name.startswith("decoder__") for name in params):
+            params["decoder"] = _as_decoder(
+                params.get("decoder", self.decoder), params.get("code", self.code)
+            )
+        super().set_params(**params)
+        return self
+
+    def _score_source(self) -> ScoreSource:
+        if is_precomputed(self.estimator):
+            return PrecomputedColumns()
+        return TrainedColumns(self.estimator, self.n_jobs, self.verbose)
+
+    def _sized_by_classes(self, source: ScoreSource) -> bool:
+        return not (source.trains and isinstance(self.code, str))
+
+    def _guarantee_share(self, source: ScoreSource) -> float:
+        return 0.3 if source.trains else 0.5
+
+    def _train(self, source: ScoreSource, problem: Problem) -> Trained:
+        self.decoder_ = clone(_as_decoder(self.decoder, self.code))
+        self.code_book_ = self._make_code(source, problem)
+        self.decoder_._check(self.code_book_)
+        scorer, held = source.fit(problem, self.code_book_)
+        remembers = isinstance(self.decoder_, LearnedDecoder) and not source.trains
+        candidates, cross_fit = self.decoder_._fit(held, self.code_book_)
+        return scorer, candidates, cross_fit, held.fingerprint() if remembers else None
+
+    def _make_code(self, source: ScoreSource, problem: Problem) -> Array:
+        n_classes = len(problem.classes)
+        if not isinstance(self.code, str):
+            code = as_code(self.code).copy()
+            expect_class_order(axis_labels(self.code)[:1], problem.classes, "code")
+            check_code(code, problem.classes)
+            return code
+        design = self.code
+        if not source.trains and any(name in design for name in _UNDETERMINED_DESIGNS):
+            raise ValueError(
+                f"code={design!r} does not say what precomputed scores mean; pass the matrix "
+                "that their learners were trained on"
+            )
+        if design == "auto":
+            design = "ovo+ovr" if n_classes <= _MOST_PAIRED_CLASSES else "ovr"
+
+        def learn(criterion: str) -> Array:
+            data = problem.data
+            rows = problem.rows
+            weights = None if data.weights is None else data.weights[rows]
+            X = data.features(rows, rows)
+            return learn_code(X, data.y[rows], weights, n_classes, problem.generator, criterion)
+
+        return build_code(design, n_classes, random_state=problem.generator, learn=learn)
+
+
+def _as_decoder(decoder: str | Decoder, code: str | ArrayLike) -> Decoder:
+    if isinstance(decoder, Decoder):
+        return decoder
+    expect_choice(decoder, "decoder, unless it is a decoder object,", ("auto", *_DECODERS))
+    if decoder == "auto":
+        decoder = "loss" if isinstance(code, str) and code == "ovr" else "learned"
+    return _DECODERS[decoder]()

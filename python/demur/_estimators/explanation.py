@@ -1,0 +1,103 @@
+"""Why one row was decided as it was."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import _core
+from .._reject.rules import Rule
+from .._runtime.engine import Engine
+from .._runtime.stages import GivenScores, LossDecoding
+from .._stored import Versioned, public
+from .._validation.arrays import Array
+from .operation import Operation
+
+_SHOWN = 12
+
+
+@public
+@dataclass(frozen=True, eq=False)
+class Explanation(Versioned):
+    """One row's decision and its grounds.
+
+    `probabilities` are those of the label and of the runner-up. `columns` are those that oppose the
+    two classes, `scores` their scores, and `signs` the label's side in each. `abstained` lists all
+    columns whose score fell in their band. Without a code, those four are empty.
+    """
+
+    rule: Rule | None
+    threshold: float
+    confidence: float
+    rejected: bool
+    label: Hashable
+    runner_up: Hashable
+    probabilities: tuple[float, float]
+    columns: Array
+    scores: Array
+    signs: Array
+    abstained: Array
+
+    def __str__(self) -> str:
+        outcome, relation = ("Rejected", "is below") if self.rejected else ("Accepted", "reaches")
+        lines = [
+            f"{outcome} under {self.rule or 'no rule'}: confidence {self.confidence:.4g} "
+            f"{relation} the threshold {self.threshold:.4g}.",
+            f"Winner {self.label!r} (p = {self.probabilities[0]:.3f}), runner-up "
+            f"{self.runner_up!r} (p = {self.probabilities[1]:.3f}).",
+        ]
+        for place in np.argsort(-np.abs(self.scores), kind="stable")[:_SHOWN]:
+            column = self.columns[place]
+            score = self.scores[place]
+            favoured = self.label if score * self.signs[place] > 0 else self.runner_up
+            leaning = (
+                "abstained"
+                if column in self.abstained
+                else f"for {favoured!r}"
+                if score
+                else "undecided"
+            )
+            lines.append(f"  column {column}: {score:+.3f}, {leaning}")
+        if len(self.columns) > _SHOWN:
+            lines.append(f"  and {len(self.columns) - _SHOWN} more columns with smaller scores")
+        if len(self.abstained):
+            lines.append(
+                "Columns that abstained: "
+                f"{np.array2string(self.abstained, threshold=_SHOWN, separator=', ')}"
+            )
+        return "\n".join(lines)
+
+
+def explain(scores: Array, operation: Operation, classes: Array) -> Explanation:
+    decoding = operation.chosen.decoding
+    rejector = operation.chosen.rejector
+    decided = Engine.for_decoding(decoding, rejector).decide(scores)
+    pair = [decided.label[0], decided.runner_up[0]]
+    without_costs = Engine.for_decoding(decoding, replace(rejector, costs=None))
+    first, second = without_costs.tabulate(scores, probabilities=True)[0, pair].tolist()
+    row = scores[0].astype(float)
+    words = (
+        np.zeros((2, len(row)), np.int8)
+        if isinstance(decoding, GivenScores)
+        else decoding.code[pair]
+    )
+    columns = np.flatnonzero(words[0] * words[1] < 0)
+    abstained = columns[:0]
+    if isinstance(decoding, LossDecoding) and decoding.bands is not None:
+        abstained = np.flatnonzero(_core.band_sides(row[None], decoding.bands)[0] == 0)
+    label, runner_up = classes[pair].tolist()
+    confidence = float(decided.confidence[0])
+    rejected = bool(decided.rejected[0])
+    return Explanation(
+        operation.rule,
+        rejector.threshold,
+        confidence,
+        rejected,
+        label,
+        runner_up,
+        (first, second),
+        columns,
+        row[columns],
+        words[0, columns],
+        abstained,
+    )

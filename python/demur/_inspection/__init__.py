@@ -1,0 +1,1 @@
+"""Reports, scorers and plots."""

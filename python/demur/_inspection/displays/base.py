@@ -1,0 +1,51 @@
+"""What all displays share: their axes, and labels that stay text."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+
+# More tick labels than this would overlap.
+_MOST_TICKS = 50
+
+
+class Display:
+    def _axes(self, ax: "Axes | None") -> "Axes":
+        if ax is None:
+            try:
+                import matplotlib.pyplot as plt
+            except ImportError as error:
+                raise ImportError(
+                    "plots need matplotlib; install it, or demur's extra 'plot'"
+                ) from error
+            ax = plt.subplots(layout="constrained")[1]
+        self.ax_ = ax
+        self.figure_ = ax.figure
+        return ax
+
+    def _legend(self, handles: Sequence[Any], labels: Sequence[str], **options: Any) -> None:
+        # Labels are set afterwards, as text: matplotlib reads "$" as maths and hides a leading "_".
+        earlier = self.ax_.get_legend()
+        if earlier is not None:
+            handles = [*earlier.legend_handles, *handles]
+            labels = [*(text.get_text() for text in earlier.get_texts()), *labels]
+        for text, label in zip(
+            self.ax_.legend(handles, ["label"] * len(labels), **options).get_texts(),
+            labels,
+            strict=True,
+        ):
+            text.set(text=label, parse_math=False, usetex=False)
+
+
+def name_ticks(axis: "Axis", names: Sequence[object], **options: Any) -> None:
+    shown = range(len(names) - 1, -1, -(len(names) // _MOST_TICKS + 1))[::-1]
+    axis.set_ticks(
+        list(shown),
+        [str(names[place]) for place in shown],
+        parse_math=False,
+        usetex=False,
+        **options,
+    )

@@ -1,0 +1,1 @@
+"""Reject rules, and how each finds its threshold on held-out rows."""

@@ -1,0 +1,87 @@
+"""Input that comes in pieces: iterators of batches, and Dask collections."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .._arrays.decisions import Decisions
+from .._validation.arrays import Array, Rows, expect_dimensions
+
+
+class DecidesInBatches:
+    """`decide` and `decide_batches` for a model that can decide one batch in memory."""
+
+    def _decide(self, X: Rows, n_threads: int | None) -> Decisions:
+        raise NotImplementedError
+
+    def _no_decisions(self) -> Decisions:
+        raise NotImplementedError
+
+    def decide(self, X: Rows, *, n_threads: int | None = None) -> Any:
+        """Each row's label, whether it is rejected, its confidence and its runner-up.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix, iterator of those, or Dask array or frame
+        n_threads : int, optional
+            By default `OMP_NUM_THREADS`, else the available cores.
+
+        Returns
+        -------
+        Decisions
+            For a Dask array its four arrays are lazy, and a Dask frame gives a lazy frame.
+        """
+        if type(X) is not np.ndarray:
+            if isinstance(X, Iterator):
+                return Decisions.concatenate(
+                    [self._no_decisions(), *self.decide_batches(X, n_threads=n_threads)]
+                )
+            if hasattr(X, "__dask_graph__"):
+                return _decide_partitions(self, X, n_threads or 1)
+        return self._decide(X, n_threads)
+
+    def decide_batches(
+        self, batches: Iterable[Rows], *, n_threads: int | None = None
+    ) -> Iterator[Decisions]:
+        """The decisions of each batch in turn, so that nothing needs to fit in memory at once."""
+        if hasattr(batches, "shape"):
+            raise TypeError("batches is a single batch; pass it to decide, or put it in a list")
+        for number, batch in enumerate(batches):
+            try:
+                decisions = self._decide(batch, n_threads)
+            except (TypeError, ValueError) as error:
+                error.add_note(f"This is batch {number}, and rows count from its start.")
+                raise
+            yield decisions
+
+
+def _decide_partitions(model: DecidesInBatches, X: Rows, n_threads: int) -> Any:
+    import dask
+
+    empty = model._no_decisions()
+    # A copy outlives a later `calibrate`, and one key in the graph sends it to each worker once.
+    shared = dask.delayed(copy.deepcopy(model), traverse=False)
+    if hasattr(X, "map_partitions"):
+        meta = empty.to_pandas(X._meta.index)
+        return X.map_partitions(_decide_frame, shared, n_threads, meta=meta)
+    expect_dimensions(X, "X", 2)
+    fields = np.dtype([(name, values.dtype) for name, values in empty.to_dict().items()])
+    records = X.rechunk({1: -1}).map_blocks(
+        _decide_chunk, shared, n_threads, fields, drop_axis=1, meta=np.empty(0, fields)
+    )
+    return Decisions(*(records[name] for name in empty.to_dict()))
+
+
+def _decide_frame(frame: Rows, model: DecidesInBatches, n_threads: int) -> Any:
+    return model._decide(frame, n_threads).to_pandas(frame.index)
+
+
+def _decide_chunk(
+    chunk: Rows, model: DecidesInBatches, n_threads: int, fields: np.dtype[Any]
+) -> Array:
+    records = np.empty(chunk.shape[0], fields)
+    for name, values in model._decide(chunk, n_threads).to_dict().items():
+        records[name] = values
+    return records

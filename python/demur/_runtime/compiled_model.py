@@ -1,0 +1,95 @@
+"""A fitted model as plain arrays, for serving without scikit-learn or pickle."""
+
+import os
+from functools import cached_property
+from typing import Any
+
+from .._arrays.decisions import Decisions
+from .._stored import Versioned, public
+from .._validation.arrays import Array, Rows
+from .._validation.features import Features
+from .._validation.labels import as_labels
+from . import model_file
+from .batches import DecidesInBatches
+from .engine import Engine
+from .predictor import Predictor
+from .stages import Stages
+
+
+@public
+class CompiledModel(Versioned, DecidesInBatches):
+    """What `compile_model` and `load_model` return. One may serve many threads at once.
+
+    Attributes
+    ----------
+    classes : array of shape (K,)
+    feature_names : tuple of str, or None
+        If the model was fitted on a frame, the columns of later frames are matched by name.
+    n_features : int
+    threshold : float
+        Rows with a lower confidence are rejected.
+    """
+
+    def __init__(
+        self, classes: Array, feature_names: tuple[str, ...] | None, stages: Stages
+    ) -> None:
+        self.classes = classes
+        self.feature_names = feature_names
+        self._stages = Stages(*stages)
+        self.threshold = self._stages.rejector.threshold
+        self.n_features, n_classes = Engine(self._stages).prepared(False).shape
+        if (
+            classes.shape != (n_classes,)
+            or len(set(as_labels(classes, "classes").tolist())) != n_classes
+        ):
+            raise ValueError(
+                f"the decoder has {n_classes} classes, which need as many distinct labels"
+            )
+        if feature_names is not None and len(set(feature_names)) != self.n_features:
+            raise ValueError(
+                f"the model has {self.n_features} features, which need as many distinct names"
+            )
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        features = Features(self.n_features, self.feature_names)
+        return Predictor(features, self.classes, self._stages)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("_predictor", None)
+        return state
+
+    def __repr__(self) -> str:
+        return f"<CompiledModel: {self.n_features} features, {len(self.classes)} classes>"
+
+    def predict(self, X: Rows, *, n_threads: int | None = None) -> Array:
+        """The most probable class of each row, rejected or not."""
+        return self._predictor.predict(X, n_threads)
+
+    def predict_proba(self, X: Rows, *, n_threads: int | None = None) -> Array:
+        """The n x K probabilities, in the order of `classes`."""
+        return self._predictor.probabilities(X, n_threads)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes to exactly this path. A reader sees the old file or the whole new one."""
+        model_file.write(path, self.classes, self.feature_names, self._stages)
+
+    def _decide(self, X: Rows, n_threads: int | None) -> Decisions:
+        return self._predictor.decide(X, n_threads)
+
+    def _no_decisions(self) -> Decisions:
+        return self._predictor.no_decisions()
+
+
+@public
+def load_model(path: str | os.PathLike[str]) -> CompiledModel:
+    """Reads what `CompiledModel.save` wrote. It runs no code from the file.
+
+    A file that is truncated, inconsistent, too large or of a newer format raises `ValueError`.
+    """
+    with open(path, "rb") as file:  # noqa: PTH123
+        try:
+            return CompiledModel(*model_file.read(file))
+        except model_file.FAULTS as error:
+            raise ValueError(f"cannot load the model in {os.fspath(path)!r}: {error}") from error

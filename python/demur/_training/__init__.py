@@ -1,0 +1,1 @@
+"""Splitting rows, and training or adopting learners."""

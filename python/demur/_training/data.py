@@ -1,0 +1,83 @@
+"""The rows that a model is fitted on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing, get_tags
+
+from .._decoding.held_out import HeldOut
+from .._validation.arrays import Array, Rows, as_array, count_rows, is_sparse
+from .splits import Blocks, Split
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """Features, class numbers, weights, and what else a learner's `fit` is given.
+
+    With `pairwise`, X is a kernel matrix, and its columns are rows too.
+    """
+
+    X: Rows
+    y: Array
+    weights: Array | None
+    fit_params: dict[str, Any]
+    pairwise: bool
+    n_threads: int | None
+
+    @property
+    def width(self) -> int | None:
+        return self.X.shape[1] if len(getattr(self.X, "shape", ())) == 2 else None
+
+    def features(self, rows: Array, trained_on: Array) -> Rows:
+        return self.X[np.ix_(rows, trained_on)] if self.pairwise else _take(self.X, rows)
+
+    def __getitem__(self, rows: Array) -> "TrainingData":
+        if np.array_equal(rows, np.arange(len(self.y))):
+            return self
+        params = {
+            name: _take(value, rows) if _is_per_row(value, len(self.y)) else value
+            for name, value in self.fit_params.items()
+        }
+        return TrainingData(
+            self.features(rows, rows), self.y[rows], None, params, self.pairwise, self.n_threads
+        )
+
+    def held_out(self, splits: list[Split], blocks: Blocks, width: int) -> HeldOut:
+        """Joins the scores that each split gave for some columns."""
+        rows = np.concatenate([test for _, test in splits])
+        sizes = [len(test) for _, test in splits]
+        scores = np.empty((len(rows), width))
+        starts = np.cumsum([0, *sizes])
+        for split, columns, block in blocks:
+            scores[starts[split] : starts[split + 1], columns] = block
+        weights = None if self.weights is None else self.weights[rows]
+        return HeldOut(
+            scores, self.y[rows], weights, np.repeat(np.arange(len(splits)), sizes), self.n_threads
+        )
+
+    def as_held_out(self, scores: Array, rows: Array) -> HeldOut:
+        """`rows`, given scores for every row from learners that saw none."""
+        held = HeldOut(scores, self.y, self.weights, None, self.n_threads)
+        return held[np.bincount(rows, minlength=len(held)) > 0]
+
+
+def _take(values: Rows, rows: Array) -> Rows:
+    return values.take(rows, axis=0) if type(values) is np.ndarray else _safe_indexing(values, rows)
+
+
+def _is_per_row(value: object, n_rows: int) -> bool:
+    sized = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
+    return sized and count_rows(value) == n_rows
+
+
+def as_indexable(X: Rows, estimator: BaseEstimator) -> Rows:
+    """X as it is, so that frames and texts reach the estimator, if rows can be taken from it."""
+    if is_sparse(X):
+        return X.tocsr()
+    return X if hasattr(X, "__getitem__") and not is_pairwise(estimator) else as_array(X, "X")
+
+
+def is_pairwise(estimator: BaseEstimator) -> bool:
+    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.pairwise

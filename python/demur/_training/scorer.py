@@ -1,0 +1,29 @@
+"""What gives a fitted model the scores that it decodes."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+from .._runtime.engine import Engine
+from .._stored import Versioned, private_record
+
+
+class Scorer(Versioned, ABC):
+    @cached_property
+    def engine(self) -> Engine:
+        """The engine whose `tabulate` gives the scores."""
+        return self._build_engine()
+
+    @abstractmethod
+    def _build_engine(self) -> Engine: ...
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class PrecomputedScorer(Scorer):
+    """The input is the scores."""
+
+    n_scores: int
+
+    def _build_engine(self) -> Engine:
+        return Engine.for_scoring(self.n_scores)

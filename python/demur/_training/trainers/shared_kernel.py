@@ -1,0 +1,82 @@
+"""The trainer that solves all folds of RBF support vector machines on one kernel matrix."""
+
+import numpy as np
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+from sklearn.utils import gen_batches
+
+from ... import _core
+from ..._decoding.held_out import HeldOut
+from ..._validation.arrays import Array, Rows, is_sparse
+from ..column_learners import ColumnLearners
+from ..data import TrainingData
+from ..splits import Blocks, Round, Split
+from .base import Trainer
+from .general import train_rounds
+
+# The kernel matrix then takes 400 MB, and each thread may copy as much of it.
+_MOST_ROWS = 10_000
+_MOST_SPLITS = 100
+
+
+class SharedKernelTrainer(Trainer):
+    """The folds are solved in the core; the final learners are scikit-learn's own."""
+
+    def covers(self, data: TrainingData, splits: list[Split], final_rows: Array | None) -> bool:
+        svm = self.learner
+        if type(svm) is not SVC or svm.kernel != "rbf":
+            return False
+        if svm.class_weight is not None or svm.max_iter != -1 or final_rows is None:
+            return False
+        if len(data.y) > _MOST_ROWS or len(splits) > _MOST_SPLITS:
+            return False
+        if data.fit_params.keys() - {"sample_weight"}:
+            return False
+        bounds = self._dual_bounds(data, splits)
+        # The core works in float32, which cannot meet a tighter tolerance or hold larger duals.
+        return bool(svm.tol >= 1e-4 and bounds.min() >= 0 and bounds.max() <= 1e4)
+
+    def train(
+        self, code: Array, data: TrainingData, splits: list[Split], final_rows: Array | None
+    ) -> tuple[ColumnLearners, HeldOut]:
+        assert final_rows is not None
+        rounds: list[Round] = [(final_rows, None)]
+        learners, _ = train_rounds(self.learner, code, data, rounds, self.n_jobs, self.verbose)
+        bounds = self._dual_bounds(data, splits)
+        blocks = _fold_scores(self.learner, code, data.X, data.y, splits, bounds, data.n_threads)
+        return learners, data.held_out(splits, blocks, code.shape[1])
+
+    def _dual_bounds(self, data: TrainingData, splits: list[Split]) -> Array:
+        """Each split's bound on each row's dual coefficient."""
+        copies = np.array([np.bincount(train, minlength=len(data.y)) for train, _ in splits])
+        weights = np.asarray(data.fit_params.get("sample_weight", 1.0), float)
+        return copies * (self.learner.C * weights)
+
+
+def _fold_scores(
+    learner: SVC,
+    code: Array,
+    X: Rows,
+    y: Array,
+    splits: list[Split],
+    bounds: Array,
+    n_threads: int | None,
+) -> Blocks:
+    """The scores of each split's held-out rows."""
+    held = np.concatenate([test for _, test in splits])
+    order = np.r_[held, np.setdiff1d(np.arange(len(y)), held)]
+    X = X[order].astype(float)
+    if not is_sparse(X):
+        # Distances from dot products lose their digits far from the origin.
+        X -= X.mean(axis=0)
+    kernel = np.empty((len(y), len(y)), np.float32)
+    for block in gen_batches(len(y), 128):
+        values = rbf_kernel(
+            X[block], X[block.start :], gamma=None if learner.gamma == "auto" else learner.gamma
+        )
+        kernel[block, block.start :] = values
+        kernel[block.start :, block] = values.T
+    ends = np.cumsum([len(test) for _, test in splits]).tolist()
+    folds = list(zip(np.ascontiguousarray(bounds[:, order]), [0, *ends[:-1]], ends, strict=True))
+    scores = _core.svm_fold_scores(kernel, y[order], code, folds, learner.tol, n_threads).T
+    return ((split, slice(None), scores[start:end]) for split, (_, start, end) in enumerate(folds))

@@ -1,0 +1,1 @@
+"""Numbers, labels, frames and parameters as users hold them."""

@@ -1,0 +1,99 @@
+"""Scorers, reports, and explanations."""
+
+import demur
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from demur import Decisions, MaxReject, RejectClassifier
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from support import assert_same, calibrated_probabilities
+
+
+@pytest.fixture(scope="module")
+def decided():
+    labels = np.array(list("aabbba"))
+    return list("aaabbb"), Decisions(
+        labels, np.array([0, 1, 0, 0, 1, 1], bool), np.arange(6.0), labels[::-1]
+    )
+
+
+def test_report_and_confusion_matrix(decided):
+    assert demur.reject_confusion_matrix(*decided).tolist() == [[1, 1, 1], [0, 1, 2]]
+    assert demur.reject_confusion_matrix(
+        *decided, classes=list("ba"), sample_weight=[2] * 6
+    ).tolist() == [[2, 0, 4], [2, 2, 2]]
+    report = demur.reject_report(*decided, classes=list("abc"))
+    assert_same(report.coverage, [2 / 3, 1 / 3, np.nan])
+    assert_same(report.risk, [0.5, 0, np.nan])
+    assert str(report).splitlines()[-1].split() == ["(all)", "6", "50.0%", "33.3%"]
+
+
+def test_frames(decided):
+    decisions = decided[1]
+    assert decisions.to_pandas(index=range(5, 11)).loc[6].tolist() == ["a", True, 1.0, "b"]
+    decisions = Decisions(decisions.label.astype(object), *list(decisions.to_dict().values())[1:])
+    assert decisions.to_polars().filter(label="b").height == 3
+
+
+def test_scorers_measure_what_they_say():
+    proba, y = calibrated_probabilities(400, seed=0)
+    model = RejectClassifier("precomputed", reject=MaxReject(0.2)).fit(proba, y)
+    wrong, rejected, order = (
+        proba.argmax(1) != y,
+        model.decide(proba).rejected,
+        proba.max(1).argsort(),
+    )
+    assert demur.error_scorer(0.1)(model, proba, y) == -wrong[order[40:]].sum() / 400
+    assert demur.cost_scorer(5, 1)(model, proba, y) == pytest.approx(
+        -np.where(rejected, 1, 5 * wrong).mean()
+    )
+    by_class = demur.cost_scorer(np.arange(16).reshape(4, 4), [1, 2, 3, 4])
+    assert by_class(model, proba, y) == pytest.approx(
+        -np.where(rejected, y + 1, 4 * y + proba.argmax(1)).mean()
+    )
+    assert demur.area_scorer(0.3)(model, proba, y) == -demur.error_reject_curve(
+        y, proba.argmax(1), proba.max(1)
+    ).area(0.3)
+
+
+def test_scorers_get_weights_from_a_search():
+    proba, y = calibrated_probabilities(400, seed=0)
+    weights, model = np.where(proba.argmax(1) == y, 1.0, 0.0), RejectClassifier("precomputed")
+    scorers = {"area": demur.area_scorer(), "cost": demur.cost_scorer(5, 1)}
+    GridSearchCV(model, {}, scoring=scorers, refit="area", error_score="raise").fit(
+        proba, y, sample_weight=weights
+    )
+    with sklearn.config_context(enable_metadata_routing=True):
+        model.set_fit_request(sample_weight=True)
+        assert not cross_val_score(
+            model, proba, y, scoring=scorers["area"], params={"sample_weight": weights}
+        ).any()
+
+
+def test_explain(noisy, pipeline):
+    X, model = pipeline[0].transform(noisy[2]), pipeline[-1]
+    decisions, (low, high) = model.decide(X), model.decoder_.bands_.T
+    row = decisions.rejected.argmax()
+    found, scores = model.explain(X[row]), model.column_scores(X)[row]
+    assert (found.label, found.runner_up, found.rejected) == (
+        decisions.label[row],
+        decisions.runner_up[row],
+        True,
+    )
+    assert (found.rule, found.threshold) == (model.reject, model.operating_point_.threshold)
+    words = model.decoder_.code_book_[
+        np.searchsorted(model.classes_, [found.label, found.runner_up])
+    ]
+    assert_same(found.scores, scores[words[0] * words[1] < 0])
+    assert_same(found.abstained, np.flatnonzero((low <= scores) & (scores <= high)))
+    assert str(found).startswith("Rejected under MaxReject") and "abstained" in str(found)
+    with pytest.raises(ValueError, match="one row"):
+        model.explain(X[:2])
+
+
+def test_explain_reads_a_row_of_a_frame_by_name():
+    frame = pd.DataFrame({"a": [0.9, 0.2], "b": [0.1, 0.8]})
+    model = RejectClassifier("precomputed").fit(frame, ["a", "b"])
+    assert model.explain(frame.iloc[1]).probabilities == (0.8, 0.2)
+    assert model.explain(frame.iloc[1, ::-1]).label == "b"

@@ -1,0 +1,113 @@
+"""Training the learners: splits, routing, workers and shared work."""
+
+import demur
+import numpy as np
+import pytest
+import sklearn
+from demur import ECOCClassifier, MaxReject, RejectClassifier
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from support import assert_same
+
+
+def test_each_learner_is_trained_once_for_each_fold_and_once_for_good(noisy):
+    sizes = []
+
+    class Counting(LogisticRegression):
+        def fit(self, X, y):
+            sizes.append(len(y))
+            return super().fit(X, y)
+
+    ECOCClassifier(Counting(), code="ovr", reject=MaxReject(0.1)).fit(*noisy[:2])
+    assert sizes == [480] * 20 + [600] * 4
+    sizes.clear()
+    ECOCClassifier(Counting(), code="ovr", cv=0.25).fit(*noisy[:2])
+    assert sizes == [450] * 4
+
+
+@pytest.mark.parametrize(
+    "make", [lambda svm: ECOCClassifier(svm, code="ovo", decoder="loss"), RejectClassifier]
+)
+def test_kernel_matrices(noisy, make):
+    X, y = noisy[0][:200], noisy[1][:200]
+    inside, outside, kernel = (
+        make(SVC(gamma=0.1)),
+        make(SVC(kernel="precomputed")),
+        rbf_kernel(X, gamma=0.1),
+    )
+    assert_same(cross_val_score(outside, kernel, y), cross_val_score(inside, X, y))
+    assert_same(
+        outside.fit(kernel, y).decision_function(kernel),
+        inside.fit(X, y).decision_function(X),
+        1e-2,
+    )
+
+
+@pytest.mark.parametrize("wrapper", [ECOCClassifier, RejectClassifier])
+def test_groups_reach_the_splitter_through_routing(noisy, wrapper):
+    X, y, groups = *noisy[:2], np.arange(600) // 7
+    expected = wrapper(LogisticRegression(), cv=list(GroupKFold(3).split(X, y, groups))).fit(X, y)
+    model = wrapper(LogisticRegression(), cv=GroupKFold(3))
+    with pytest.raises(ValueError, match="enable_metadata_routing"):
+        model.fit(X, y, groups=groups)
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert model.fit(X, y, groups=groups).operating_point_ == expected.operating_point_
+        with pytest.raises(ValueError, match="independent rows"):
+            model.set_params(reject=MaxReject(0.1, 0.9)).fit(X, y, groups=groups)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_weights_are_never_dropped_silently(noisy, routing):
+    with (
+        sklearn.config_context(enable_metadata_routing=routing),
+        pytest.raises(ValueError, match="no sample_weight"),
+    ):
+        ECOCClassifier(KNeighborsClassifier()).fit(*noisy[:2], sample_weight=np.ones(600))
+
+
+def test_workers_and_the_progress_bar_change_nothing(noisy, capsys):
+    X, y, X_new, _ = noisy
+    model = ECOCClassifier(DecisionTreeClassifier(max_features=2), code="dense", random_state=0)
+    expected = model.fit(X, y).decide(X_new)
+    assert not capsys.readouterr().err
+    assert_same(clone(model).set_params(n_jobs=2, verbose=1).fit(X, y).decide(X_new), expected)
+    assert "42/42" in capsys.readouterr().err
+
+
+def test_sparse_and_dense_training_agree(noisy):
+    X, y, X_new, _ = noisy
+    model = ECOCClassifier(SVC(), decoder="loss")
+    assert_same(
+        clone(model).fit(sparse.coo_matrix(X), y).column_scores(X_new),
+        model.fit(X, y).column_scores(X_new),
+        1e-2,
+    )
+
+
+@pytest.mark.parametrize("C", [1e-3, 1, 100])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_shared_kernel_gives_libsvms_held_out_scores(noisy, C, weighted):
+    class Unknown(SVC):
+        pass
+
+    class Recording(demur.LossDecoder):
+        def _fit(self, held, code):
+            self.scores_ = held.scores
+            return super()._fit(held, code)
+
+    # The last class has one row, so some folds are one-sided.
+    X, y = noisy[0][:300], np.r_[noisy[1][:299], 4]
+    weights = np.random.default_rng(0).uniform(-0.2, 2, 300).clip(0) if weighted else None
+    models = [
+        ECOCClassifier(kind(C=C, gamma=0.1, tol=1e-4), decoder=Recording())
+        for kind in (SVC, Unknown)
+    ]
+    shared, plain = (model.fit(X, y, weights).decoder_.scores_ for model in models)
+    assert_same(shared, plain, 2e-3)
+    assert not np.array_equal(shared, plain)
