@@ -1,10 +1,11 @@
-//! Models of every kind of columns, decoder and verdict, on dense and sparse rows.
+//! Models of every kind of columns, decoder and rejector, on dense and sparse rows.
 
 use std::fmt::Debug;
 
 use demur_core::{
-    ClassLosses, Code, Columns, Confidence, Decoder, Input, Kernel, Learned, LearnedDecoder, Loss,
-    LossDecoder, Model, Outputs, Real, Result, Table, Verdict, Weights,
+    ClassLosses, Code, Columns, Confidence, Coupling, Decoder, Hinge, Input, Kernel,
+    LearnedDecoder, Loss, LossDecoder, Model, Outputs, Prototypes, Real, Rejector, Result,
+    SignedSum, Table, Term, Weights, band_sides, normalized_scores,
 };
 
 use crate::draw::{Draw, assert_below, assert_no_nan, trace};
@@ -39,27 +40,64 @@ fn loss_decoder<T: Real>(draw: &mut Draw<'_>, code: Code) -> Result<LossDecoder<
     }
 }
 
-fn learned_decoder<T: Real>(draw: &mut Draw<'_>, code: Code) -> Result<LearnedDecoder<T>> {
-    let (classes, columns, axes) = (code.classes(), code.columns(), 1 + draw.below(5));
-    let pairs = if draw.flag() { draw.about(classes * (classes - 1) / 2) } else { 0 };
-    let mut pairs: Vec<i32> = (0..pairs).map(|pair| (pair % columns) as i32).collect();
-    draw.spoil(&mut pairs, &[-1, columns as i32, i32::MAX]);
-    let mut counts: Vec<i32> = (0..draw.about(classes)).map(|_| draw.rng.i32(0..4)).collect();
+fn coupling<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<Coupling<T>> {
+    let count = draw.about(code.classes() * (code.classes() - 1) / 2);
+    let mut pairs: Vec<i32> = (0..count).map(|pair| (pair % code.columns()) as i32).collect();
+    draw.spoil(&mut pairs, &[-1, code.columns() as i32, i32::MAX]);
+    Coupling::new(code, trace("pairs", &pairs), trace("slope", draw.fitted_one()))
+}
+
+fn signed_sum<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<SignedSum<T>> {
+    let mut columns: Vec<i32> = (0..code.columns() as i32).filter(|_| draw.rng.bool()).collect();
+    draw.spoil(&mut columns, &[-1, 0, code.columns() as i32, i32::MAX]);
+    SignedSum::new(code, trace("summed", &columns))
+}
+
+fn prototypes<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<Prototypes<T>> {
+    let axes = 1 + draw.below(5);
+    let classes = draw.about(code.classes());
+    let mut counts: Vec<i32> = (0..classes).map(|_| draw.rng.i32(0..4)).collect();
     let points = counts.iter().sum::<i32>() as usize;
     draw.spoil(&mut counts, &[-1, i32::MIN, i32::MAX]);
-    let projection = draw.dense("projection", [axes, columns], Draw::fitted);
+    let projection = draw.dense("projection", [axes, code.columns()], Draw::fitted);
     let prototypes = draw.dense("prototypes", [points, axes], Draw::fitted);
-    let learned = Learned {
-        scale: draw.fitted_one(),
-        pairs: &pairs,
-        slope: draw.fitted_one(),
-        mix: std::array::from_fn(|_| draw.fitted_one()),
-        projection: projection.view()?,
-        offsets: &draw.fitted(axes),
-        prototypes: prototypes.view()?,
-        prototype_counts: &counts,
-    };
-    LearnedDecoder::new(code, trace("learned", learned))
+    let offsets = trace("offsets", draw.fitted(axes));
+    Prototypes::new(
+        code,
+        projection.view()?,
+        &offsets,
+        prototypes.view()?,
+        trace("counts", &counts),
+    )
+}
+
+fn learned_decoder<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<LearnedDecoder<T>> {
+    let mut terms = Vec::new();
+    for _ in 0..draw.below(5) {
+        terms.push(match trace("term", draw.below(4)) {
+            0 => Term::Hinge(Hinge::new(code)?),
+            1 => Term::Coupling(coupling(draw, code)?),
+            2 => Term::SignedSum(signed_sum(draw, code)?),
+            _ => Term::Prototypes(prototypes(draw, code)?),
+        });
+    }
+    let mix: Vec<f64> = (0..draw.about(terms.len())).map(|_| draw.fitted_one()).collect();
+    LearnedDecoder::new(code, trace("scale", draw.fitted_one()), terms, trace("mix", &mix))
+}
+
+/// Scores as the decoders read them.
+pub fn readings<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
+    let shape = [draw.rows().min(2300), draw.below(20)];
+    let scores = draw.dense("scores", shape, Draw::reals::<T>);
+    let compute = draw.compute();
+    if draw.flag() {
+        let sides = band_sides(scores.view()?, &draw.bands(shape[1]), compute)?;
+        assert!(sides.iter().all(|side| (-1..=1).contains(side)), "a side is not -1, 0 or 1");
+    } else {
+        let scale = trace("scale", draw.float());
+        assert_no_nan("normalized", &normalized_scores(scores.view()?, scale, compute)?);
+    }
+    Ok(())
 }
 
 fn columns<T: Real>(draw: &mut Draw<'_>, count: usize) -> Result<Columns<T>> {
@@ -85,14 +123,15 @@ fn columns<T: Real>(draw: &mut Draw<'_>, count: usize) -> Result<Columns<T>> {
     Columns::kernel_machines(vectors.view()?, duals.view(), trace("kernels", &kernels), &intercepts)
 }
 
-fn verdict<T: Real>(draw: &mut Draw<'_>, classes: usize) -> Result<Verdict<T>> {
+fn rejector<T: Real>(draw: &mut Draw<'_>, classes: usize) -> Result<Rejector<T>> {
     let kind = draw.pick(&[Confidence::Loss, Confidence::Margin, Confidence::Probability]);
-    let (kind, temperature, threshold) = trace("verdict", (kind, draw.float().abs(), draw.float()));
-    let verdict = Verdict::new(kind, temperature, threshold)?;
+    let (kind, temperature, threshold) =
+        trace("rejector", (kind, draw.float().abs(), draw.float()));
+    let rejector = Rejector::new(kind, temperature, threshold)?;
     if draw.below(4) < 3 {
-        return Ok(verdict);
+        return Ok(rejector);
     }
-    verdict.with_costs(draw.dense("costs", [classes + 1, classes], Draw::fitted).view()?)
+    rejector.with_costs(draw.dense("costs", [classes + 1, classes], Draw::fitted).view()?)
 }
 
 pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
@@ -102,13 +141,13 @@ pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
     let kind = trace("decoder", draw.pick(&kinds));
     let (decoder, width) = match kind {
         "loss" => (Decoder::Loss(loss_decoder(draw, code)?), width),
-        "learned" => (Decoder::Learned(Box::new(learned_decoder(draw, code)?)), width),
+        "learned" => (Decoder::Learned(learned_decoder(draw, &code)?), width),
         "logits" => (Decoder::Logits(draw.about(classes)), classes),
         "probabilities" => (Decoder::Probabilities(draw.about(classes)), classes),
-        _ => (Decoder::None(draw.about(classes)), classes),
+        _ => (Decoder::Passthrough(draw.about(classes)), classes),
     };
     let columns = (draw.below(3) == 2).then(|| columns(draw, width)).transpose()?;
-    let mut model = Model::<T>::new(columns, decoder, verdict(draw, classes)?)?;
+    let mut model = Model::<T>::new(columns, decoder, rejector(draw, classes)?)?;
     if draw.below(4) == 3 {
         let count = draw.about(model.inputs());
         let centers = if draw.flag() { draw.fitted(count) } else { vec![0.0; count] };

@@ -11,7 +11,7 @@ mod training;
 
 use draw::Draw;
 
-const TARGETS: [fn(&mut Draw<'_>) -> demur_core::Result<()>; 14] = [
+const TARGETS: [fn(&mut Draw<'_>) -> demur_core::Result<()>; 16] = [
     decoding::model::<f32>,
     decoding::model::<f64>,
     decoding::model::<f32>,
@@ -26,6 +26,8 @@ const TARGETS: [fn(&mut Draw<'_>) -> demur_core::Result<()>; 14] = [
     ranking::trimmed::<f64>,
     training::code,
     training::folds,
+    decoding::readings::<f32>,
+    decoding::readings::<f64>,
 ];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -53,11 +53,8 @@ pub fn bands<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
     let (scores, weights) = (scores.view()?, draw.sample_weights(rows));
     let bands = if draw.flag() {
         let count = if draw.flag() { draw.about(code.columns()) } else { 1 };
-        let costs =
-            |&[false_negative, false_positive, reject_positive, reject_negative]: &[f64; 4]| {
-                Costs { false_negative, false_positive, reject_positive, reject_negative }
-            };
-        let costs: Vec<_> = draw.magnitudes(4 * count).as_chunks().0.iter().map(costs).collect();
+        let prices = draw.magnitudes(4 * count);
+        let costs: Vec<_> = prices.as_chunks::<4>().0.iter().copied().map(Costs::from).collect();
         cost_bands(&labels, scores, &code, trace("costs", &costs), weights.as_deref(), compute)?
     } else {
         let count = draw.below(5);

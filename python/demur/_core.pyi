@@ -4,7 +4,7 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-from ._state import Stages
+from ._runtime.stages import Stages
 
 _Floats: TypeAlias = NDArray[np.floating[Any]]
 _Doubles: TypeAlias = NDArray[np.float64]
@@ -18,13 +18,17 @@ _Hull: TypeAlias = tuple[_Doubles, _Doubles, _Doubles, _Numbers]
 __all__ = [
     "VERSION",
     "Model",
+    "band_sides",
+    "band_tangents",
     "check_code",
     "check_code_shape",
+    "check_weights",
     "class_losses",
     "cost_bands",
     "decode",
     "error_reject_curve",
     "error_reject_hull",
+    "normalized_scores",
     "random_code",
     "rate_bands",
     "roc_hull",
@@ -48,6 +52,7 @@ class Model:
 
 def check_code(code: _Code) -> None: ...
 def check_code_shape(n_classes: int, n_columns: int) -> None: ...
+def check_weights(weights: _Doubles, n_rows: int) -> None: ...
 def random_code(n_classes: int, n_columns: int, zeros: float, seed: int) -> _Code: ...
 def svm_fold_scores(
     kernel: NDArray[np.float32],
@@ -67,6 +72,8 @@ def class_losses(
     out: _Floats,
     n_threads: int | None,
 ) -> None: ...
+def band_sides(scores: _Floats, bands: _Doubles) -> NDArray[np.int8]: ...
+def normalized_scores(scores: _Floats, scale: float) -> _Doubles: ...
 def trimmed_loss_hull(
     labels: _Numbers,
     scores: _Floats,
@@ -78,6 +85,7 @@ def trimmed_loss_hull(
 def roc_hull(
     positive: _Flags, scores: _Floats, weights: _Doubles | None, n_threads: int | None
 ) -> tuple[_Doubles, _Doubles, _Doubles, float]: ...
+def band_tangents(costs: Sequence[float]) -> list[tuple[float, float]]: ...
 def cost_bands(
     labels: _Numbers,
     scores: _Floats,

@@ -1,14 +1,19 @@
 //! The extension module `demur._core`: it borrows arrays, releases the GIL and turns errors into
-//! exceptions. `python/demur/_core.pyi` lists what it offers.
+//! exceptions. `python/demur/_core.pyi` lists its contents.
+//!
+//! `arrays`, `errors` and `run` convert and call; `losses` and `stages` read fitted state; `model`,
+//! `decoding`, `ranking` and `training` are what Python sees. Each imports only from earlier ones.
 
 #[cfg(target_os = "linux")]
 mod allocator;
 mod arrays;
 mod decoding;
 mod errors;
+mod losses;
 mod model;
 mod ranking;
-mod state;
+mod run;
+mod stages;
 mod training;
 
 use pyo3::prelude::*;
@@ -16,13 +21,18 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::decoding::{class_losses, decode, trimmed_loss_hull};
+    use crate::decoding::{band_sides, class_losses, decode, normalized_scores};
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
-    use crate::ranking::{cost_bands, error_reject_curve, error_reject_hull, rate_bands, roc_hull};
+    use crate::ranking::{
+        band_tangents, cost_bands, error_reject_curve, error_reject_hull, rate_bands, roc_hull,
+        trimmed_loss_hull,
+    };
     #[pymodule_export]
-    use crate::training::{check_code, check_code_shape, random_code, svm_fold_scores};
+    use crate::training::{
+        check_code, check_code_shape, check_weights, random_code, svm_fold_scores,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,33 +1,13 @@
 //! A fitted model, prepared for the core.
 
-use demur_core::{Compute, Csr, Input, Outputs, Real, Table};
+use demur_core::{Csr, Input, Outputs, Real, Table};
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array1, matrix};
-use crate::errors::{OrRaise, interruptible};
-use crate::state::Record;
-
-/// Shorter work, in nanoseconds, keeps the GIL: getting it back from a busy thread takes far longer.
-const WORK_TO_DETACH: usize = 20_000;
-
-/// Runs `model` on a block that starts at row `first` of the caller's batch.
-pub fn run<T: Real>(
-    py: Python<'_>,
-    model: &demur_core::Model<T>,
-    input: Input<'_, T>,
-    first: usize,
-    outputs: Outputs<'_, T>,
-    n_threads: Option<usize>,
-) -> PyResult<()> {
-    let work = |compute| model.run(input, outputs, compute).map_err(|error| error.in_block(first));
-    if model.work(input.shape()[0]) < WORK_TO_DETACH {
-        return work(Compute::new(Some(1))).or_raise();
-    }
-    let compute = interruptible(n_threads);
-    py.detach(|| work(compute)).or_raise()
-}
+use crate::run::run;
+use crate::stages::Stages;
 
 /// Calls `work` with a dense array, or with the values, indices, offsets and width of a CSR matrix.
 fn with_input<T: Real + Element, R>(
@@ -62,21 +42,6 @@ pub struct Model(Typed);
 
 type Decided<'py> = (Array1<'py, i64>, Array1<'py, bool>, Array1<'py, f64>, Array1<'py, i64>);
 
-/// The optional scaling and columns, the head and the verdict.
-type Stages<'py> =
-    (Option<Bound<'py, PyAny>>, Option<Bound<'py, PyAny>>, Bound<'py, PyAny>, Bound<'py, PyAny>);
-
-fn build<T: Real>((scaling, columns, head, verdict): Stages<'_>) -> PyResult<demur_core::Model<T>> {
-    let columns = columns.map(|columns| Record(&columns).columns()).transpose()?;
-    let model =
-        demur_core::Model::new(columns, Record(&head).decoder()?, Record(&verdict).verdict()?)
-            .or_raise()?;
-    match scaling {
-        Some(scaling) => Record(&scaling).scale(model),
-        None => Ok(model),
-    }
-}
-
 fn decide<'py, T: Real + Element>(
     model: &demur_core::Model<T>,
     rows: &Bound<'py, PyAny>,
@@ -86,25 +51,22 @@ fn decide<'py, T: Real + Element>(
     let py = rows.py();
     with_input(rows, |input| {
         let count = input.shape()[0];
-        let zeros = || PyArray1::<i64>::zeros(py, count, false);
-        let decided = (
-            zeros(),
-            PyArray1::zeros(py, count, false),
-            PyArray1::zeros(py, count, false),
-            zeros(),
-        );
+        let label = PyArray1::zeros(py, count, false);
+        let rejected = PyArray1::zeros(py, count, false);
+        let confidence = PyArray1::zeros(py, count, false);
+        let runner_up = PyArray1::zeros(py, count, false);
         // SAFETY: no one else has these new arrays. Tracked borrows would double the time of one row.
         let outputs = unsafe {
             Outputs {
-                label: decided.0.as_slice_mut()?,
-                rejected: decided.1.as_slice_mut()?,
-                confidence: decided.2.as_slice_mut()?,
-                runner_up: decided.3.as_slice_mut()?,
+                label: label.as_slice_mut()?,
+                rejected: rejected.as_slice_mut()?,
+                confidence: confidence.as_slice_mut()?,
+                runner_up: runner_up.as_slice_mut()?,
                 ..Outputs::default()
             }
         };
         run(py, model, input, first, outputs, n_threads)?;
-        Ok(decided)
+        Ok((label, rejected, confidence, runner_up))
     })
 }
 
@@ -112,7 +74,8 @@ fn tabulate<T: Real + Element>(
     model: &demur_core::Model<T>,
     rows: &Bound<'_, PyAny>,
     first: usize,
-    (table_kind, out): (Table, &Bound<'_, PyAny>),
+    table_kind: Table,
+    out: &Bound<'_, PyAny>,
     n_threads: Option<usize>,
 ) -> PyResult<()> {
     let mut table = out.cast::<PyArray2<T>>()?.try_readwrite()?;
@@ -124,7 +87,9 @@ fn tabulate<T: Real + Element>(
 impl Model {
     #[new]
     fn new(stages: Stages<'_>, single: bool) -> PyResult<Self> {
-        Ok(Self(if single { Typed::Single(build(stages)?) } else { Typed::Double(build(stages)?) }))
+        let model =
+            if single { Typed::Single(stages.build()?) } else { Typed::Double(stages.build()?) };
+        Ok(Self(model))
     }
 
     /// The columns of the input and of a table.
@@ -156,10 +121,10 @@ impl Model {
         out: &Bound<'_, PyAny>,
         n_threads: Option<usize>,
     ) -> PyResult<()> {
-        let table = (if probabilities { Table::Probabilities } else { Table::Scores }, out);
+        let kind = if probabilities { Table::Probabilities } else { Table::Scores };
         match &self.0 {
-            Typed::Single(model) => tabulate(model, rows, first, table, n_threads),
-            Typed::Double(model) => tabulate(model, rows, first, table, n_threads),
+            Typed::Single(model) => tabulate(model, rows, first, kind, out, n_threads),
+            Typed::Double(model) => tabulate(model, rows, first, kind, out, n_threads),
         }
     }
 }

@@ -1,17 +1,18 @@
 //! Hulls, bands and curves.
 
 use demur_core::{Costs, CurveHull};
-use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use crate::arrays::{self, Array1, matrix, optional, shaped, with_floats};
 use crate::errors::{OrRaise, interruptible};
+use crate::losses::LossSettings;
 
 type Floats<'py> = Array1<'py, f64>;
 type Weights<'py> = Option<PyReadonlyArray1<'py, f64>>;
-pub type HullArrays<'py> = (Floats<'py>, Floats<'py>, Floats<'py>, Array1<'py, i64>);
+type HullArrays<'py> = (Floats<'py>, Floats<'py>, Floats<'py>, Array1<'py, i64>);
 
-pub fn hull_arrays(py: Python<'_>, hull: CurveHull) -> HullArrays<'_> {
+fn hull_arrays(py: Python<'_>, hull: CurveHull) -> HullArrays<'_> {
     (
         hull.reject.into_pyarray(py),
         hull.error.into_pyarray(py),
@@ -28,12 +29,14 @@ pub fn roc_hull<'py>(
     weights: Weights<'py>,
     n_threads: Option<usize>,
 ) -> PyResult<(Floats<'py>, Floats<'py>, Floats<'py>, f64)> {
-    let (positive, weights, compute) =
-        (positive.as_slice()?, optional(&weights)?, interruptible(n_threads));
+    let positive = positive.as_slice()?;
+    let weights = optional(&weights)?;
+    let compute = interruptible(n_threads);
     let hull = with_floats!(scores: PyArray1 => {
         let scores = scores.as_slice()?;
-        py.detach(|| demur_core::roc_hull(positive, scores, weights, compute)).or_raise()?
+        py.detach(|| demur_core::roc_hull(positive, scores, weights, compute))
     });
+    let hull = hull.or_raise()?;
     Ok((
         hull.fpr.into_pyarray(py),
         hull.tpr.into_pyarray(py),
@@ -43,7 +46,14 @@ pub fn roc_hull<'py>(
 }
 
 #[pyfunction]
+pub fn band_tangents(costs: [f64; 4]) -> PyResult<Vec<(f64, f64)>> {
+    let tangents = demur_core::band_tangents(costs.into()).or_raise()?;
+    Ok(tangents.iter().map(|tangent| (tangent.false_positive, tangent.false_negative)).collect())
+}
+
+#[pyfunction]
 pub fn cost_bands<'py>(
+    py: Python<'py>,
     labels: PyReadonlyArray1<'py, i64>,
     scores: &Bound<'py, PyAny>,
     code: PyReadonlyArray2<'py, i8>,
@@ -51,21 +61,21 @@ pub fn cost_bands<'py>(
     weights: Weights<'py>,
     n_threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
-    let (py, code, compute) = (scores.py(), arrays::code(&code)?, interruptible(n_threads));
-    let (labels, weights) = (labels.as_slice()?, optional(&weights)?);
-    let named = |[false_negative, false_positive, reject_positive, reject_negative]: [f64; 4]| {
-        Costs { false_negative, false_positive, reject_positive, reject_negative }
-    };
-    let costs: Vec<Costs> = costs.into_iter().map(named).collect();
+    let code = arrays::code(&code)?;
+    let labels = labels.as_slice()?;
+    let weights = optional(&weights)?;
+    let costs: Vec<Costs> = costs.into_iter().map(Costs::from).collect();
+    let compute = interruptible(n_threads);
     let bands = with_floats!(scores: PyArray2 => {
         let scores = matrix(&scores)?;
-        py.detach(|| demur_core::cost_bands(labels, scores, &code, &costs, weights, compute)).or_raise()?
+        py.detach(|| demur_core::cost_bands(labels, scores, &code, &costs, weights, compute))
     });
-    shaped(py, bands.into_flattened(), &[code.columns(), 2])
+    shaped(py, bands.or_raise()?.into_flattened(), &[code.columns(), 2])
 }
 
 #[pyfunction]
 pub fn rate_bands<'py>(
+    py: Python<'py>,
     labels: PyReadonlyArray1<'py, i64>,
     scores: &Bound<'py, PyAny>,
     code: PyReadonlyArray2<'py, i8>,
@@ -73,13 +83,15 @@ pub fn rate_bands<'py>(
     weights: Weights<'py>,
     n_threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
-    let (py, code, compute) = (scores.py(), arrays::code(&code)?, interruptible(n_threads));
-    let (labels, weights) = (labels.as_slice()?, optional(&weights)?);
+    let code = arrays::code(&code)?;
+    let labels = labels.as_slice()?;
+    let weights = optional(&weights)?;
+    let compute = interruptible(n_threads);
     let bands = with_floats!(scores: PyArray2 => {
         let scores = matrix(&scores)?;
-        py.detach(|| demur_core::rate_bands(labels, scores, &code, &rates, weights, compute)).or_raise()?
+        py.detach(|| demur_core::rate_bands(labels, scores, &code, &rates, weights, compute))
     });
-    shaped(py, bands.into_flattened(), &[rates.len(), code.columns(), 2])
+    shaped(py, bands.or_raise()?.into_flattened(), &[rates.len(), code.columns(), 2])
 }
 
 #[pyfunction]
@@ -90,15 +102,16 @@ pub fn error_reject_curve<'py>(
     weights: Weights<'py>,
     n_threads: Option<usize>,
 ) -> PyResult<(Floats<'py>, Floats<'py>, Floats<'py>, Floats<'py>)> {
-    let (correct, weights, compute) =
-        (correct.as_slice()?, optional(&weights)?, interruptible(n_threads));
+    let correct = correct.as_slice()?;
+    let weights = optional(&weights)?;
+    let compute = interruptible(n_threads);
     let curve = with_floats!(confidence: PyArray1 => {
         let confidence = confidence.as_slice()?;
-        py.detach(|| demur_core::error_reject_curve(correct, confidence, weights, compute)).or_raise()?
+        py.detach(|| demur_core::error_reject_curve(correct, confidence, weights, compute))
     });
-    Ok([curve.reject, curve.error, curve.risk, curve.thresholds]
-        .map(|column| column.into_pyarray(py))
-        .into())
+    let curve = curve.or_raise()?;
+    let columns = [curve.reject, curve.error, curve.risk, curve.thresholds];
+    Ok(columns.map(|column| column.into_pyarray(py)).into())
 }
 
 #[pyfunction]
@@ -107,9 +120,35 @@ pub fn error_reject_hull<'py>(
     curves: Vec<[PyReadonlyArray1<'py, f64>; 3]>,
     n_threads: Option<usize>,
 ) -> PyResult<HullArrays<'py>> {
-    let slices = curves.iter().map(|[reject, error, thresholds]| {
-        Ok([reject.as_slice()?, error.as_slice()?, thresholds.as_slice()?])
+    let mut slices = Vec::with_capacity(curves.len());
+    for [reject, error, thresholds] in &curves {
+        slices.push([reject.as_slice()?, error.as_slice()?, thresholds.as_slice()?]);
+    }
+    let compute = interruptible(n_threads);
+    let hull = py.detach(|| demur_core::error_reject_hull(&slices, compute));
+    Ok(hull_arrays(py, hull.or_raise()?))
+}
+
+#[pyfunction]
+pub fn trimmed_loss_hull<'py>(
+    py: Python<'py>,
+    labels: PyReadonlyArray1<'py, i64>,
+    scores: &Bound<'py, PyAny>,
+    decoding: LossSettings<'py>,
+    bands: PyReadonlyArrayDyn<'py, f64>,
+    weights: Weights<'py>,
+    n_threads: Option<usize>,
+) -> PyResult<HullArrays<'py>> {
+    let labels = labels.as_slice()?;
+    let bands = arrays::bands(&bands)?;
+    let weights = optional(&weights)?;
+    let compute = interruptible(n_threads);
+    let hull = with_floats!(scores: PyArray2 => {
+        let scores = matrix(&scores)?;
+        let losses = decoding.losses()?;
+        py.detach(|| {
+            demur_core::trimmed_loss_hull(labels, scores, &losses, bands, weights, compute)
+        })
     });
-    let (curves, compute) = (slices.collect::<PyResult<Vec<_>>>()?, interruptible(n_threads));
-    Ok(hull_arrays(py, py.detach(|| demur_core::error_reject_hull(&curves, compute)).or_raise()?))
+    Ok(hull_arrays(py, hull.or_raise()?))
 }

@@ -18,6 +18,11 @@ pub fn check_code_shape(n_classes: usize, n_columns: usize) -> PyResult<()> {
 }
 
 #[pyfunction]
+pub fn check_weights(weights: PyReadonlyArray1<'_, f64>, n_rows: usize) -> PyResult<()> {
+    demur_core::check_weights(weights.as_slice()?, n_rows).or_raise()
+}
+
+#[pyfunction]
 pub fn random_code(
     py: Python<'_>,
     n_classes: usize,
@@ -32,6 +37,7 @@ pub fn random_code(
 
 #[pyfunction]
 pub fn svm_fold_scores<'py>(
+    py: Python<'py>,
     kernel: PyReadonlyArray2<'py, f32>,
     labels: PyReadonlyArray1<'py, i64>,
     code: PyReadonlyArray2<'py, i8>,
@@ -39,12 +45,14 @@ pub fn svm_fold_scores<'py>(
     tolerance: f64,
     n_threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
-    let (py, code, compute) = (kernel.py(), arrays::code(&code)?, interruptible(n_threads));
+    let code = arrays::code(&code)?;
+    let kernel = matrix(&kernel)?;
+    let labels = labels.as_slice()?;
     let folds = folds.iter().map(|(bounds, start, end)| {
         Ok(Fold { bounds: bounds.as_slice()?, held_out: *start..*end })
     });
-    let (kernel, labels, folds) =
-        (matrix(&kernel)?, labels.as_slice()?, folds.collect::<PyResult<Vec<_>>>()?);
+    let folds = folds.collect::<PyResult<Vec<_>>>()?;
+    let compute = interruptible(n_threads);
     let scores = py
         .detach(|| demur_core::svm_fold_scores(kernel, labels, &code, &folds, tolerance, compute))
         .or_raise()?;

@@ -77,6 +77,13 @@ impl Code {
         self.entries.chunks_exact(self.columns)
     }
 
+    /// Checks that `column` is a column number of the code.
+    pub(crate) fn check_column(&self, name: &'static str, column: i32) -> Result<usize> {
+        let requirement = "a column of the code";
+        let checked = usize::try_from(column).ok().filter(|&column| column < self.columns);
+        checked.ok_or(Error::Parameter { name, value: column.into(), requirement })
+    }
+
     /// Checks that `labels` are row numbers of the code.
     pub(crate) fn check_labels(&self, labels: &[i64]) -> Result<()> {
         let classes = self.classes();

@@ -36,7 +36,10 @@ pub enum Error {
     UnknownLabel { row: usize, value: i64, classes: usize },
     #[error("y_true needs both a positive and a negative row with weight above 0")]
     OneSided,
-    #[error("sample_weight is {value} at row {row}; weights must be finite and not negative")]
+    #[error(
+        "sample_weight is {value} at row {row}; weights must be finite and not negative, \
+         and 0 drops a row"
+    )]
     SampleWeight { row: usize, value: f64 },
     #[error("sample_weight is zero for every row; give some row a weight above zero")]
     NoWeight,

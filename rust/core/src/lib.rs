@@ -22,22 +22,29 @@
 #![warn(missing_docs)]
 
 mod code;
+mod columns;
 mod compute;
-mod decoding;
+mod decision;
+mod decoders;
 mod error;
 mod matrix;
-mod random_code;
+mod model;
 mod ranking;
 mod real;
-mod svm_folds;
+mod simd;
+mod training;
+mod weights;
 
 pub use code::{Code, MAX_CLASSES, MAX_CODE_ENTRIES, MAX_COLUMNS};
+pub use columns::{Columns, Kernel};
 pub use compute::Compute;
-pub use decoding::*;
+pub use decision::*;
+pub use decoders::*;
 pub use error::{Error, Result};
 pub use fearless_simd::Level;
 pub use matrix::{Csr, Matrix, Order};
-pub use random_code::random_code;
+pub use model::{Input, Model};
 pub use ranking::*;
 pub use real::Real;
-pub use svm_folds::{Fold, svm_fold_scores};
+pub use training::*;
+pub use weights::check_weights;

@@ -61,6 +61,21 @@ impl<'a, T: Copy> Matrix<'a, T> {
         [self.rows, self.columns]
     }
 
+    pub(crate) fn rows(&self) -> usize {
+        self.rows
+    }
+    pub(crate) fn columns(&self) -> usize {
+        self.columns
+    }
+    /// Which lines are contiguous.
+    pub fn order(&self) -> Order {
+        self.order
+    }
+    pub(crate) fn packed(&self) -> Option<&'a [T]> {
+        let length = if self.order == Order::RowMajor { self.columns } else { self.rows };
+        (self.stride == length).then(|| &self.data[..self.rows * self.columns])
+    }
+
     #[inline(always)]
     pub(crate) fn steps(&self) -> [usize; 2] {
         match self.order {

@@ -5,32 +5,16 @@
 
 use super::buckets::{Buckets, Group, cumulate};
 use super::columns::map_columns;
+use super::costs::Costs;
 use super::sample::{Mass, Sample, budget, check_rates};
 use crate::code::Code;
 use crate::compute::Compute;
-use crate::error::{Result, expect_all, expect_size};
+use crate::decoders::Band;
+use crate::error::{Result, expect_size};
 use crate::matrix::Matrix;
 use crate::real::Real;
 
-/// `[low, high]`: a score below `low` says -1, one above `high` says +1, and the others abstain.
-///
-/// An empty band has `low` at the float just above `high`.
-pub type Band = [f64; 2];
-
 const EMPTY_AT_ZERO: Band = [0f64.next_up(), 0.0];
-
-/// What a column pays for each outcome but a right answer.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Costs {
-    /// Saying -1 to a positive row.
-    pub false_negative: f64,
-    /// Saying +1 to a negative row.
-    pub false_positive: f64,
-    /// Abstaining on a positive row.
-    pub reject_positive: f64,
-    /// Abstaining on a negative row.
-    pub reject_negative: f64,
-}
 
 /// For each column, the band of least total cost; of equals, the narrowest.
 ///
@@ -46,18 +30,7 @@ pub fn cost_bands<T: Real>(
     if costs.len() != 1 {
         expect_size("costs", "rows", costs.len(), code.columns())?;
     }
-    for cost in costs {
-        let (errors, rejects) = (
-            [cost.false_negative, cost.false_positive],
-            [cost.reject_positive, cost.reject_negative],
-        );
-        expect_all("the cost of an error", &errors, "finite and above 0", |cost| {
-            cost > 0.0 && cost.is_finite()
-        })?;
-        expect_all("the cost of abstaining", &rejects, "finite and not negative", |cost| {
-            cost >= 0.0 && cost.is_finite()
-        })?;
-    }
+    costs.iter().try_for_each(|costs| costs.check())?;
     map_columns(labels, scores, code, weights, compute, |column, sample, compute| {
         cost_band(sample, costs[column % costs.len()], compute)
     })
@@ -129,21 +102,9 @@ fn cost_band<T: Real>(sample: Sample<'_, T>, costs: Costs, compute: Compute) -> 
     if total.contains(&0) {
         return Ok(EMPTY_AT_ZERO);
     }
-    // An exact change of unit keeps every product finite.
-    let unit = crate::real::power_of_two_below(costs.false_negative.max(costs.false_positive));
-    let [missed, false_alarm, reject_positive, reject_negative] =
-        [costs.false_negative, costs.false_positive, costs.reject_positive, costs.reject_negative]
-            .map(|cost| cost / unit);
-    let abstaining_pays =
-        reject_positive * false_alarm + reject_negative * missed < missed * false_alarm;
-    let tangents = if abstaining_pays {
-        [
-            Tangent([reject_negative, missed - reject_positive]),
-            Tangent([false_alarm - reject_negative, reject_positive]),
-        ]
-    } else {
-        [Tangent([false_alarm, missed]); 2]
-    };
+    let ends = costs.rescaled().tangents();
+    let tangents = [ends[ends.len() - 1], ends[0]]
+        .map(|end| Tangent([end.false_positive, end.false_negative]));
 
     let below = cumulate(&buckets.groups);
     let least = tangents.map(|tangent| tangent.least(&below));

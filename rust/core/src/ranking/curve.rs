@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use fearless_simd::dispatch;
 
-use super::bands::Band;
 use super::buckets::{Buckets, cumulate};
 use super::hull::{Hull, Point, hull_of_cuts};
 use super::sample::{Mass, Sample, add, fixed_point};
 use crate::compute::{Compute, map, take_front};
-use crate::decoding::{ClassLosses, LossDecoder, Model, Outputs};
+use crate::decision::Outputs;
+use crate::decoders::{Band, ClassLosses, LossDecoder};
 use crate::error::{Error, Result, expect_size};
 use crate::matrix::Matrix;
+use crate::model::Model;
 use crate::real::Real;
 
 /// Errors against rejects when rows with `confidence >= threshold` are accepted.

@@ -6,6 +6,7 @@
 mod bands;
 mod buckets;
 mod columns;
+mod costs;
 mod curve;
 mod hull;
 mod roc;
@@ -13,6 +14,7 @@ mod sample;
 mod sort;
 mod spread;
 
-pub use bands::{Band, Costs, cost_bands, rate_bands};
+pub use bands::{cost_bands, rate_bands};
+pub use costs::{Costs, Tangent, band_tangents};
 pub use curve::{Curve, CurveHull, error_reject_curve, error_reject_hull, trimmed_loss_hull};
 pub use roc::{RocHull, roc_hull};

@@ -1,7 +1,8 @@
 //! Scored rows on two sides, with weights as exact integers.
 
-use crate::error::{Error, Result, expect_all, expect_at_most, expect_size};
+use crate::error::{Result, expect_all, expect_at_most, expect_size};
 use crate::real::power_of_two_below;
+use crate::weights::check_weights;
 
 /// A row number and a side share 32 bits while rows are sorted.
 const MAX_ROWS: usize = (1 << 31) - 1;
@@ -46,19 +47,13 @@ pub(super) fn fixed_point(
     side: impl Fn(usize) -> bool,
 ) -> Result<Option<Vec<u64>>> {
     let Some(weights) = weights else { return Ok(None) };
-    expect_size("sample_weight", "rows", weights.len(), rows)?;
+    check_weights(weights, rows)?;
     let mut largest = [0.0f64; 2];
-    for (row, &value) in weights.iter().enumerate() {
-        if !(0.0..=f64::MAX).contains(&value) {
-            return Err(Error::SampleWeight { row, value });
-        }
+    for (row, &weight) in weights.iter().enumerate() {
         let largest = &mut largest[usize::from(side(row))];
-        if value > *largest {
-            *largest = value;
+        if weight > *largest {
+            *largest = weight;
         }
-    }
-    if rows > 0 && largest == [0.0; 2] {
-        return Err(Error::NoWeight);
     }
     let shrink = largest.map(|weight| 1.0 / power_of_two_below(weight));
     let units = ((1u64 << 61) / rows.next_power_of_two() as u64) as f64;

@@ -1,16 +1,12 @@
 use demur_core::{
-    Columns, Compute, Confidence, Csr, Decoder, Input, Kernel, Matrix, Model, Outputs, Real, Table,
-    Verdict,
+    Columns, Confidence, Csr, Decoder, Input, Kernel, Matrix, Model, Real, Rejector, Table,
 };
 use fastrand::Rng;
 use proptest::prelude::*;
 
-use crate::decoding::ranked;
 use crate::inputs::{assert_close, config, levels, narrowed, uniform};
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
+use crate::naive::dot;
+use crate::outputs::table;
 
 fn compressed<T: Real>(dense: &[T], columns: usize) -> (Vec<T>, Vec<i32>, Vec<i32>) {
     let (mut values, mut indices, mut offsets) = (vec![], vec![], vec![0]);
@@ -28,19 +24,6 @@ fn half_zero(rng: &mut Rng, len: usize) -> Vec<f64> {
     uniform(rng, len).into_iter().map(|value| if rng.bool() { value } else { 0.0 }).collect()
 }
 
-pub fn table<T: Real>(
-    model: &Model<T>,
-    input: Input<'_, T>,
-    table_kind: Table,
-    compute: Compute,
-) -> Vec<T> {
-    let mut table = vec![T::default(); input.shape()[0] * model.classes()];
-    model
-        .run(input, Outputs { table: &mut table, table_kind, ..Outputs::default() }, compute)
-        .unwrap();
-    table
-}
-
 /// Checks dense rows against `expected`, and sparse rows against dense ones to the last bit.
 fn check_scores<T: Real>(
     columns: Columns<T>,
@@ -49,8 +32,8 @@ fn check_scores<T: Real>(
     expected: &[f64],
 ) {
     let (width, count) = (columns.features(), columns.count());
-    let verdict = Verdict::new(Confidence::Loss, 1.0, 0.0).unwrap();
-    let model = Model::new(Some(columns), Decoder::None(count), verdict).unwrap();
+    let rejector = Rejector::new(Confidence::Loss, 1.0, 0.0).unwrap();
+    let model = Model::new(Some(columns), Decoder::Passthrough(count), rejector).unwrap();
     let model = model.scaled(scaling[0], scaling[1]).unwrap();
     let dense = narrowed::<T>(features);
     let (values, indices, offsets) = compressed(&dense, width);
@@ -110,33 +93,5 @@ proptest! {
         let duals = Csr { values: &values, indices: &indices, offsets: &offsets, columns: vectors };
         let columns = Columns::<f64>::kernel_machines(Matrix::row_major(&support, width).unwrap(), duals, &kernels, &intercepts);
         check_scores(columns.unwrap(), [&vec![0.0; width], &vec![1.0; width]], &features, &expected);
-    }
-
-    #[test]
-    fn verdicts_follow_the_softmax_and_the_costs(seed: u64, classes in 2..30usize, costed: bool) {
-        let mut rng = Rng::with_seed(seed);
-        let (logits, costs) = (uniform(&mut rng, 19 * classes), uniform(&mut rng, (classes + 1) * classes));
-        let verdict = Verdict::new(Confidence::Probability, 0.1, 0.3).unwrap();
-        let verdict = if costed { verdict.with_costs(Matrix::row_major(&costs, classes).unwrap()).unwrap() } else { verdict };
-        let model = Model::new(None, Decoder::Logits(classes), verdict).unwrap();
-        let input = Matrix::row_major(&logits, classes).unwrap().into();
-        for compute in levels() {
-            let (mut label, mut confidence, mut rejected) = ([0; 19], [0.0; 19], [false; 19]);
-            let outputs = Outputs { label: &mut label, confidence: &mut confidence, rejected: &mut rejected, ..Outputs::default() };
-            model.run(input, outputs, compute).unwrap();
-            let found = table(&model, input, Table::Probabilities, compute);
-            for (row, logits) in logits.chunks(classes).enumerate() {
-                let total: f64 = logits.iter().map(|logit| (logit / 0.1).exp()).sum();
-                let probabilities: Vec<f64> = logits.iter().map(|logit| (logit / 0.1).exp() / total).collect();
-                assert_close(&found[row * classes..][..classes], &probabilities, 1e-13);
-                let expected: Vec<f64> = match costed {
-                    true => costs.chunks(classes).map(|costs| dot(costs, &probabilities)).collect(),
-                    false => probabilities.iter().map(|p| -p).chain([0.0]).collect(),
-                };
-                let best = ranked(&expected[..classes])[0];
-                assert_close(&confidence[row..=row], &[expected[classes] - expected[best]], 1e-13);
-                prop_assert_eq!((label[row], rejected[row]), (best as i64, confidence[row] < 0.3));
-            }
-        }
     }
 }

@@ -62,9 +62,33 @@ pub fn transposed<T: Copy>(rows: &[T], columns: usize) -> Vec<T> {
     (0..columns).flat_map(|column| rows.iter().skip(column).step_by(columns).copied()).collect()
 }
 
-pub fn column_major<T: Copy>(data: &[T], columns: usize) -> Matrix<'_, T> {
-    let rows = data.len() / columns;
-    Matrix::strided(data, [rows, columns], Order::ColumnMajor, rows).unwrap()
+/// The same rows in both orders, packed and with NaN in the gaps between the lines.
+pub struct Layouts<T> {
+    shape: [usize; 2],
+    buffers: Vec<(Vec<T>, Order, usize)>,
+}
+
+impl<T: Real> Layouts<T> {
+    pub fn new(entries: &[T], columns: usize) -> Self {
+        let rows = entries.len() / columns;
+        let orders = [
+            (Order::RowMajor, entries.to_vec(), columns),
+            (Order::ColumnMajor, transposed(entries, columns), rows),
+        ];
+        let mut buffers = Vec::new();
+        for (order, packed, length) in orders {
+            let lines: Vec<&[T]> = packed.chunks(length.max(1)).collect();
+            buffers.push((lines.join(&[T::of(f64::NAN); 3][..]), order, length + 3));
+            buffers.push((packed, order, length));
+        }
+        Self { shape: [rows, columns], buffers }
+    }
+
+    pub fn views(&self) -> impl Iterator<Item = Matrix<'_, T>> {
+        self.buffers.iter().map(|&(ref data, order, stride)| {
+            Matrix::strided(data, self.shape, order, stride).unwrap()
+        })
+    }
 }
 
 #[track_caller]

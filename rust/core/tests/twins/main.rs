@@ -1,9 +1,13 @@
 //! Every kernel against a naive twin, at every vector level that this CPU has.
+//!
+//! The modules follow those of the crate; `inputs`, `naive` and `outputs` hold what they share.
 
-mod codes;
 mod columns;
-mod decoding;
+mod decision;
+mod decoders;
 mod inputs;
-mod learned;
+mod naive;
+mod outputs;
 mod ranking;
-mod svm;
+mod training;
+mod weights;

@@ -4,8 +4,8 @@ use demur_core::*;
 use fastrand::Rng;
 use proptest::prelude::*;
 
-use crate::decoding::{naive_losses, nonzero, ranked};
-use crate::inputs::{self, column_major, config, levels, narrowed, quarters, transposed};
+use crate::inputs::{self, Layouts, config, levels, narrowed, quarters, transposed};
+use crate::naive::{naive_losses, nonzero, ranked};
 
 /// Scored rows. Every score is also exact in `f32`, and every weight is whole.
 struct Rows {
@@ -154,6 +154,26 @@ proptest! {
         }
     }
 
+    /// An end's prices are what moving it past one row of each side changes in the total cost.
+    #[test]
+    fn tangents_are_the_prices_at_each_end(errors in [1..8i32, 1..8i32], rejects in [0..4i32, 0..4i32], exponent in -900..900i32) {
+        let [missed, false_alarm] = errors;
+        let [positive, negative] = rejects;
+        // Abstaining pays if it beats both answers at some share of positive rows.
+        let pays = (0..=1000).any(|share| {
+            let abstaining = share * positive + (1000 - share) * negative;
+            abstaining < (share * missed).min((1000 - share) * false_alarm)
+        });
+        let expected = match pays {
+            true => vec![[false_alarm - negative, positive], [negative, missed - positive]],
+            false => vec![[false_alarm, missed]],
+        };
+        let scaled = |price: i32| f64::from(price) * 2f64.powi(exponent);
+        let found = band_tangents([missed, false_alarm, positive, negative].map(scaled).into());
+        let found = found.unwrap().into_iter().map(|end| [end.false_positive, end.false_negative]);
+        prop_assert!(found.eq(expected.iter().map(|prices| prices.map(scaled))));
+    }
+
     #[test]
     fn rate_bands_have_fewest_errors_and_then_abstentions(seed: u64, many: bool, percents in [0..1i64, 0..10i64, 0..100i64, 100..101i64]) {
         let rows = Rows::draw(seed, many);
@@ -184,7 +204,10 @@ proptest! {
         let weights: Vec<f64> = (0..rows).map(|_| f64::from(rng.u8(1..4))).collect();
         let found = rate_bands(&labels, Matrix::row_major(&scores, columns).unwrap(), &code, &[0.2], Some(&weights), compute).unwrap();
         let by_column = transposed(&scores, columns);
-        prop_assert_eq!(&found, &rate_bands(&labels, column_major(&by_column, columns), &code, &[0.2], Some(&weights), compute).unwrap());
+        for matrix in Layouts::new(&scores, columns).views() {
+            let same = rate_bands(&labels, matrix, &code, &[0.2], Some(&weights), compute);
+            prop_assert_eq!(&found, &same.unwrap());
+        }
         for (column, scores) in by_column.chunks(rows).enumerate() {
             let sign = |row: usize| code.entries()[labels[row] as usize * columns + column];
             let copies = (0..rows).filter(|&row| sign(row) != 0).flat_map(|row| vec![(i64::from(sign(row) > 0), scores[row]); weights[row] as usize]);
@@ -220,5 +243,12 @@ proptest! {
             let hull = trimmed_loss_hull(&labels, Matrix::row_major(&scores, columns).unwrap(), &losses, &bands, None, compute).unwrap();
             prop_assert_eq!(&(0..hull.curve.len()).map(|at| ([hull.reject[at], hull.error[at]], hull.curve[at])).collect::<Vec<_>>(), &expected);
         }
+    }
+}
+
+#[test]
+fn tangents_need_valid_costs() {
+    for costs in [[0.0, 1.0, 0.0, 0.0], [1.0, 1.0, -1.0, 0.0], [1.0, f64::NAN, 0.0, 0.0]] {
+        assert!(matches!(band_tangents(costs.into()), Err(Error::Parameter { .. })));
     }
 }

@@ -4,16 +4,16 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::lanes::{Lanes, splat};
 use crate::error::{Result, expect_size};
 use crate::matrix::Matrix;
 use crate::real::Real;
+use crate::simd::lanes::{Lanes, splat};
 
 /// Outputs whose weights lie side by side: a whole number of vectors at every level.
 const PANEL: usize = 16;
 
 #[derive(Debug, Clone)]
-pub(super) struct Product<T> {
+pub(crate) struct Product<T> {
     pub inputs: usize,
     pub outputs: usize,
     /// For each panel of outputs, its intercepts and then its weights for each input.
@@ -37,7 +37,7 @@ impl<T: Real> Product<T> {
     }
 
     /// The outputs rounded up to whole panels, which is the room that the results need.
-    pub fn room(&self) -> usize {
+    pub fn padded_outputs(&self) -> usize {
         self.outputs.next_multiple_of(PANEL)
     }
 

@@ -7,21 +7,21 @@ use fearless_simd::prelude::*;
 use crate::real::Real;
 
 /// One value for each row of a tile.
-pub(super) type Lanes<T, S> = <T as SimdFloatElement>::Native<S>;
-pub(super) type Mask<T, S> = <Lanes<T, S> as SimdBase<S>>::Mask;
+pub(crate) type Lanes<T, S> = <T as SimdFloatElement>::Native<S>;
+pub(crate) type Mask<T, S> = <Lanes<T, S> as SimdBase<S>>::Mask;
 type Bits<T, S> = <Lanes<T, S> as SimdFloat<S>>::Bits;
 
 #[inline(always)]
-pub(super) fn splat<S: Simd, T: Real>(simd: S, value: T) -> Lanes<T, S> {
+pub(crate) fn splat<S: Simd, T: Real>(simd: S, value: T) -> Lanes<T, S> {
     Lanes::<T, S>::splat(simd, value)
 }
 
 #[inline(always)]
-pub(super) fn constant<S: Simd, T: Real>(simd: S, value: f64) -> Lanes<T, S> {
+pub(crate) fn constant<S: Simd, T: Real>(simd: S, value: f64) -> Lanes<T, S> {
     splat(simd, T::of(value))
 }
 
-pub(super) fn zeros<S: Simd, T: Real>(simd: S, len: usize) -> Vec<Lanes<T, S>> {
+pub(crate) fn zeros<S: Simd, T: Real>(simd: S, len: usize) -> Vec<Lanes<T, S>> {
     vec![splat(simd, T::default()); len]
 }
 
@@ -32,7 +32,7 @@ fn bits<S: Simd, T: Real>(simd: S, value: T) -> Bits<T, S> {
 
 /// The largest magnitude among `values`, which is NaN or infinite if any of them is.
 #[inline(always)]
-pub(super) fn peak<S: Simd, T: Real>(simd: S, values: &[Lanes<T, S>]) -> Lanes<T, S> {
+pub(crate) fn max_abs<S: Simd, T: Real>(simd: S, values: &[Lanes<T, S>]) -> Lanes<T, S> {
     // As integers, magnitudes keep their order and NaN ranks above them all.
     let mut peak = bits(simd, T::default());
     for value in values {
@@ -42,7 +42,7 @@ pub(super) fn peak<S: Simd, T: Real>(simd: S, values: &[Lanes<T, S>]) -> Lanes<T
 }
 
 /// The lanes that a mask holds for.
-pub(super) fn lanes_of(bitmask: u64) -> impl Iterator<Item = usize> {
+pub(crate) fn lanes_of(bitmask: u64) -> impl Iterator<Item = usize> {
     (0..64 - bitmask.leading_zeros() as usize).filter(move |lane| bitmask >> lane & 1 == 1)
 }
 
@@ -58,7 +58,7 @@ const INVERSE_FACTORIALS: [f64; 13] = {
 
 /// `e^x` to a few units in the last place. It is 0 or infinite slightly before it would have to be.
 #[inline(always)]
-pub(super) fn exp<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
+pub(crate) fn exp<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
     let bias = f64::from(T::BIAS);
     let x = x.max(T::of(-bias * LN_2)).min(T::of((bias + 1.0) * LN_2));
     // Adding this rounds to a whole number, and leaves the biased exponent in the low bits.
@@ -89,7 +89,7 @@ fn log_ratio<S: Simd, T: Real>(simd: S, s: Lanes<T, S>, terms: u32) -> Lanes<T, 
 
 /// The natural logarithm of a positive normal number.
 #[inline(always)]
-pub(super) fn ln<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
+pub(crate) fn ln<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
     let (one, root) = (T::of(1.0), bits(simd, T::of(FRAC_1_SQRT_2)));
     // Splits x into a power of two and a factor between the root of 1/2 and the root of 2.
     let moved = x.to_bits() + (bits(simd, one) - root);
@@ -105,13 +105,13 @@ pub(super) fn ln<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
 
 /// `ln(1 + e^-|x|)`, the part of a softplus that is not linear.
 #[inline(always)]
-pub(super) fn softplus_tail<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
+pub(crate) fn softplus_tail<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
     let small = exp::<S, T>(simd, -x.abs());
     log_ratio::<S, T>(simd, small / (small + T::of(2.0)), if T::BITS == 32 { 7 } else { 16 })
 }
 
 /// -1, 0 or 1.
 #[inline(always)]
-pub(super) fn sign<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
+pub(crate) fn sign<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
     x.simd_eq(T::default()).select(x, constant::<S, T>(simd, 1.0).copysign(x))
 }

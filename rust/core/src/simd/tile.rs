@@ -3,13 +3,13 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::lanes::Lanes;
 use crate::compute::prefetch;
 use crate::matrix::{Matrix, Order};
 use crate::real::Real;
+use crate::simd::lanes::Lanes;
 
 /// The most lanes of any vector: sixteen `f32` in 512 bits.
-pub(super) const MAX_LANES: usize = 16;
+pub(crate) const MAX_LANES: usize = 16;
 
 /// The transpose of the square whose vectors `line` gives, in the first `LEN` places.
 #[inline(always)]
@@ -32,7 +32,7 @@ fn transpose<S: Simd, V: SimdBase<S>>(line: impl Fn(usize) -> V) -> [V; MAX_LANE
 
 /// A vector from the front of `data`, padded with zeros if that is too short.
 #[inline(always)]
-fn read<S: Simd, T: Real>(simd: S, data: &[T]) -> Lanes<T, S> {
+pub(crate) fn read<S: Simd, T: Real>(simd: S, data: &[T]) -> Lanes<T, S> {
     let lanes = Lanes::<T, S>::LEN;
     match data.get(..lanes) {
         Some(whole) => Lanes::<T, S>::from_slice(simd, whole),
@@ -51,7 +51,7 @@ fn padded<T: Real>(data: &[T]) -> [T; MAX_LANES] {
 ///
 /// `tile` has room for the columns rounded up to whole vectors. Lanes past `count` mean nothing.
 #[simd]
-pub(super) fn load<S: Simd, T: Real>(
+pub(crate) fn load<S: Simd, T: Real>(
     simd: S,
     matrix: &Matrix<'_, T>,
     [first, count]: [usize; 2],
@@ -105,7 +105,7 @@ pub(super) fn load<S: Simd, T: Real>(
 
 /// Stores `count` lanes as rows at the front of `table`. It may overwrite the rows after them.
 #[simd]
-pub(super) fn store<S: Simd, T: Real>(
+pub(crate) fn store<S: Simd, T: Real>(
     simd: S,
     tile: &[Lanes<T, S>],
     count: usize,

@@ -1,12 +1,13 @@
 use demur_core::{
-    Code, Confidence, Decoder, Learned, LearnedDecoder, Loss, Matrix, Model, Real, Table, Verdict,
+    Code, Compute, Confidence, Coupling, Decoder, Error, Hinge, LearnedDecoder, Loss, Matrix,
+    Model, Prototypes, Real, Rejector, SignedSum, Table, Term, normalized_scores,
 };
 use fastrand::Rng;
 use proptest::prelude::*;
 
-use crate::columns::table;
-use crate::decoding::{naive_losses, nonzero};
-use crate::inputs::{self, assert_close, config, levels, narrowed, uniform};
+use crate::inputs::{self, Layouts, assert_close, config, levels, narrowed, uniform};
+use crate::naive::{naive_losses, nonzero};
+use crate::outputs::table;
 
 /// The log of the normalised solution of `Q p = 1`, by Gauss-Jordan elimination.
 fn couple(classes: usize, log_odds: impl Fn(usize, usize) -> f64) -> Vec<f64> {
@@ -34,6 +35,48 @@ fn couple(classes: usize, log_odds: impl Fn(usize, usize) -> f64) -> Vec<f64> {
     }
     let total: f64 = system.iter().map(|row| row[classes]).sum();
     system.iter().map(|row| (row[classes] / total).max(1e-12).ln()).collect()
+}
+
+fn model<T: Real>(decoder: LearnedDecoder<T>) -> Model<T> {
+    let rejector = Rejector::new(Confidence::Probability, 1.0, 0.0).unwrap();
+    Model::new(None, Decoder::Learned(decoder), rejector).unwrap()
+}
+
+/// A code in which each class has one column to itself.
+fn identity(classes: usize) -> Code {
+    let entries: Vec<i8> =
+        (0..classes * classes).map(|place| i8::from(place % (classes + 1) == 0)).collect();
+    Code::new(Matrix::row_major(&entries, classes).unwrap()).unwrap()
+}
+
+fn check_normalized<T: Real>(seed: u64, rows: usize, columns: usize) {
+    let mut rng = Rng::with_seed(seed);
+    let scale = 10f64.powi(rng.i32(-3..3));
+    let mut scores = uniform(&mut rng, rows * columns);
+    let mut expected = vec![];
+    for row in scores.chunks_mut(columns) {
+        let size = 10f64.powi(rng.i32(-2..9));
+        row.iter_mut().for_each(|score| *score = T::of(*score * size).wide());
+        let largest = row.iter().fold(0.0, |largest, score| score.abs().max(largest));
+        let divisor = if largest / scale > 1e4 { largest / 1e4 } else { scale };
+        expected.extend(row.iter().map(|score| score / divisor));
+    }
+
+    // With this decoder, minus a class's loss is its own column as the decoder reads it.
+    let code = identity(columns);
+    let all_columns: Vec<i32> = (0..columns as i32).collect();
+    let terms = vec![Term::SignedSum(SignedSum::new(&code, &all_columns).unwrap())];
+    let model = model(LearnedDecoder::new(&code, scale, terms, &[2.0]).unwrap());
+    let input = Matrix::row_major(&scores, columns).unwrap().into();
+    let layouts = Layouts::new(&narrowed::<T>(&scores), columns);
+    for compute in levels() {
+        let losses = table(&model, input, Table::Losses, compute);
+        let read: Vec<f64> = losses.iter().map(|loss| -loss).collect();
+        assert_close(&read, &expected, 1e-15);
+        for matrix in layouts.views() {
+            assert_eq!(normalized_scores(matrix, scale, compute).unwrap(), read);
+        }
+    }
 }
 
 fn check<T: Real>(seed: u64, classes: usize, paired: bool, slope: f64, tolerance: f64) {
@@ -99,19 +142,21 @@ fn check<T: Real>(seed: u64, classes: usize, paired: bool, slope: f64, tolerance
         }
     }
 
-    let learned = Learned {
-        scale: 0.5,
-        pairs: &(0..pairs.len() as i32).collect::<Vec<_>>(),
-        slope,
-        mix: [0.7, 1.1, 0.4],
-        projection: Matrix::row_major(&projection, columns).unwrap(),
-        offsets: &offsets,
-        prototypes: Matrix::row_major(&prototypes, rank).unwrap(),
-        prototype_counts: &counts,
-    };
-    let decoder = Decoder::Learned(Box::new(LearnedDecoder::<T>::new(code, learned).unwrap()));
-    let model = Model::new(None, decoder, Verdict::new(Confidence::Probability, 1.0, 0.0).unwrap())
-        .unwrap();
+    let pair_columns: Vec<i32> = (0..pairs.len() as i32).collect();
+    let other_columns: Vec<i32> = (pairs.len() as i32..columns as i32).collect();
+    let projection = Matrix::row_major(&projection, columns).unwrap();
+    let prototypes = Matrix::row_major(&prototypes, rank).unwrap();
+    let terms = vec![
+        match paired {
+            true => Term::Coupling(Coupling::new(&code, &pair_columns, slope).unwrap()),
+            false => Term::Hinge(Hinge::new(&code).unwrap()),
+        },
+        Term::SignedSum(SignedSum::new(&code, &other_columns).unwrap()),
+        Term::Prototypes(
+            Prototypes::new(&code, projection, &offsets, prototypes, &counts).unwrap(),
+        ),
+    ];
+    let model = model(LearnedDecoder::<T>::new(&code, 0.5, terms, &[0.7, 1.1, 0.4]).unwrap());
     for compute in levels() {
         let found = table(
             &model,
@@ -131,4 +176,30 @@ proptest! {
         check::<f32>(seed, classes, paired, slope, 1e-2);
         check::<f64>(seed, classes, paired, slope, 1e-9);
     }
+
+    #[test]
+    fn normalized_scores_are_what_the_decoder_reads(seed: u64, rows in 0..40usize, columns in 1..20usize) {
+        check_normalized::<f32>(seed, rows, columns);
+        check_normalized::<f64>(seed, rows, columns);
+    }
+}
+
+#[test]
+fn only_finite_scores_and_a_positive_scale_are_normalized() {
+    let scores = Matrix::row_major(&[1.0, 2.0, 3.0, f32::NAN], 2).unwrap();
+    let normalized = |scale| normalized_scores(scores, scale, Compute::default());
+    assert_eq!(normalized(1.0), Err(Error::NotFinite { name: "scores", row: 1, column: 1 }));
+    assert!(matches!(normalized(0.0), Err(Error::Parameter { name: "scale", .. })));
+}
+
+#[test]
+fn terms_must_fit_the_code_and_the_mix() {
+    let code = identity(3);
+    for columns in [&[-1][..], &[3], &[1, 1], &[2, 0]] {
+        assert!(matches!(SignedSum::<f64>::new(&code, columns), Err(Error::Parameter { .. })));
+    }
+    let hinge = |code: &Code| vec![Term::Hinge(Hinge::<f64>::new(code).unwrap())];
+    assert!(LearnedDecoder::new(&code, 1.0, hinge(&code), &[1.0]).is_ok());
+    assert!(LearnedDecoder::new(&code, 1.0, hinge(&code), &[1.0, 1.0]).is_err());
+    assert!(LearnedDecoder::new(&code, 1.0, hinge(&identity(4)), &[1.0]).is_err());
 }

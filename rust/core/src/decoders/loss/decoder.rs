@@ -5,18 +5,19 @@ use std::sync::Arc;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::class_losses::{ClassLosses, Loss};
 use super::extreme::{ORDINARY, Tile, mend};
-use super::lanes::{Lanes, constant, sign};
-use super::loss::{ClassLosses, Loss, trim};
-use super::podium::{Podium, best_two, is_class};
-use crate::error::{Error, Result, expect_all, expect_size};
-use crate::ranking::Band;
+use crate::decoders::bands::{Band, rounded_bands, side, trim};
+use crate::decoders::requirements::Requirements;
+use crate::decoders::top_two::{TopTwo, is_class, top_two};
+use crate::error::{Result, expect_all, expect_size};
 use crate::real::{Real, convert};
+use crate::simd::lanes::{Lanes, constant, sign, splat};
 
 /// Loss decoding, optionally of trimmed, scaled or hardened scores.
 #[derive(Debug, Clone)]
 pub struct LossDecoder<T> {
-    pub(super) losses: Arc<ClassLosses<T>>,
+    pub(crate) losses: Arc<ClassLosses<T>>,
     /// Each column's band, or empty.
     bands: Vec<[T; 2]>,
     reading: Reading<T>,
@@ -39,13 +40,7 @@ impl<T: Real> LossDecoder<T> {
 
     /// Scores inside their column's band count as 0.
     pub fn with_bands(mut self, bands: &[Band]) -> Result<Self> {
-        expect_size("bands", "rows", bands.len(), self.losses.code().columns())?;
-        if let Some(column) = bands.iter().position(|band| band[0].is_nan() || band[1].is_nan()) {
-            return Err(Error::Band { column });
-        }
-        // Rounding inwards makes a narrow score compare as its exact value does.
-        self.bands =
-            bands.iter().map(|&[low, high]| [T::at_least(low), -T::at_least(-high)]).collect();
+        self.bands = rounded_bands(bands, self.losses.code().columns())?;
         Ok(self)
     }
 
@@ -71,12 +66,13 @@ impl<T: Real> LossDecoder<T> {
         Self { reading: Reading::Answer { fill_twice }, ..self }
     }
 
-    pub(super) fn scratch(&self) -> usize {
-        self.losses.sums.slots() + 2 * self.losses.code().classes() + self.losses.code().columns()
+    pub(crate) fn requirements(&self) -> Requirements {
+        let losses = self.losses.requirements();
+        Requirements { scratch: losses.scratch + 2 * losses.classes + losses.columns, ..losses }
     }
 
     #[simd]
-    pub(super) fn decode<S: Simd>(
+    pub(crate) fn decode<S: Simd>(
         &self,
         simd: S,
         scores: &mut [Lanes<T, S>],
@@ -84,23 +80,23 @@ impl<T: Real> LossDecoder<T> {
         scratch: &mut [Lanes<T, S>],
         losses: &mut [Lanes<T, S>],
         every_class: bool,
-    ) -> Podium<S, T> {
+    ) -> TopTwo<S, T> {
         let (table, spare) = scratch.split_at_mut(self.losses.sums.slots());
         let (hinges, spare) = spare.split_at_mut(losses.len());
         if self.reading == Reading::AsItIs {
             self.losses.evaluate(simd, self.losses.loss, scores, &self.bands, table, losses);
-            let mut podium = best_two::<S, T>(simd, losses);
+            let mut top = top_two::<S, T>(simd, losses);
             if peak.simd_ge(T::of(ORDINARY)).any_true() {
                 self.read(simd, scores);
                 mend(
                     simd,
                     &self.losses,
                     Tile { scores, peak, table, losses, spare },
-                    &mut podium,
+                    &mut top,
                     every_class,
                 );
             }
-            return podium;
+            return top;
         }
         if matches!(self.reading, Reading::Answer { .. }) {
             self.losses.evaluate(simd, Loss::Hinge, scores, &[], table, hinges);
@@ -110,23 +106,24 @@ impl<T: Real> LossDecoder<T> {
         if matches!(self.reading, Reading::Answer { fill_twice: true }) {
             self.fill_twice(simd, scores, table, spare, losses);
         }
-        let mut podium = best_two::<S, T>(simd, losses);
+        let mut top = top_two::<S, T>(simd, losses);
         if matches!(self.reading, Reading::Answer { .. }) {
-            self.order_ties(simd, hinges, &mut podium);
+            self.order_ties(simd, hinges, &mut top);
         }
-        podium
+        top
     }
 
     /// Replaces the scores by what they count as.
     #[simd]
     fn read<S: Simd>(&self, simd: S, scores: &mut [Lanes<T, S>]) {
-        let (zero, one) = (constant::<S, T>(simd, 0.0), constant::<S, T>(simd, 1.0));
+        let one = constant::<S, T>(simd, 1.0);
         let hard = matches!(self.reading, Reading::Side | Reading::Answer { .. });
         if hard && self.bands.is_empty() {
             scores.iter_mut().for_each(|score| *score = sign::<S, T>(simd, *score));
         }
         for (score, &[low, high]) in scores.iter_mut().zip(&self.bands) {
-            let side = score.simd_gt(high).select(one, score.simd_lt(low).select(-one, zero));
+            let side =
+                side(simd, *score, [splat(simd, low), splat(simd, high)], [-1.0, 1.0].map(T::of));
             *score = if hard { side } else { trim::<S, T>(simd, *score, [low, high]) };
         }
         if let Reading::Scaled(scales) = &self.reading {
@@ -139,14 +136,14 @@ impl<T: Real> LossDecoder<T> {
     /// Moves the confidence by less than half a step, so that a rule can reject part of
     /// the many rows that a count of votes leaves tied.
     #[inline(always)]
-    fn order_ties<S: Simd>(&self, simd: S, hinges: &[Lanes<T, S>], podium: &mut Podium<S, T>) {
+    fn order_ties<S: Simd>(&self, simd: S, hinges: &[Lanes<T, S>], top: &mut TopTwo<S, T>) {
         let (mut own, mut rival) = (hinges[0], constant::<S, T>(simd, f64::INFINITY));
         for (class, &hinge) in hinges.iter().enumerate() {
-            let won = is_class::<S, T>(simd, podium.label, class);
+            let won = is_class::<S, T>(simd, top.label, class);
             (own, rival) = (won.select(hinge, own), won.select(rival, rival.min(hinge)));
         }
         let lead = rival.min(T::of(1e6)) - own.min(T::of(1e6));
-        podium.nudge = lead / (lead.abs() + T::of(1.0)) * T::of(0.2 / self.losses.finish[0][1]);
+        top.tie_break = lead / (lead.abs() + T::of(1.0)) * T::of(0.2 / self.losses.finish[0][1]);
     }
 
     /// Puts every class but the winner at least half a unit of loss behind it.
@@ -166,14 +163,14 @@ impl<T: Real> LossDecoder<T> {
                 *filled = side.simd_eq(T::default()).select(constant::<S, T>(simd, filling), side);
             }
             self.losses.evaluate(simd, self.losses.loss, filled, &[], table, of_filled);
-            *finalist = best_two::<S, T>(simd, of_filled).label;
+            *finalist = top_two::<S, T>(simd, of_filled).label;
         }
         for (class, (entry, &loss)) in of_filled.iter_mut().zip(&*losses).enumerate() {
             let finalist = is_class::<S, T>(simd, finalists[0], class)
                 | is_class::<S, T>(simd, finalists[1], class);
             *entry = finalist.select(loss, constant::<S, T>(simd, f64::INFINITY));
         }
-        let winner = best_two::<S, T>(simd, of_filled);
+        let winner = top_two::<S, T>(simd, of_filled);
         for (class, (loss, &[_, divisor])) in losses.iter_mut().zip(&self.losses.finish).enumerate()
         {
             let behind = loss.max(winner.loss + T::of(0.5 / divisor));

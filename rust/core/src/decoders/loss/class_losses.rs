@@ -6,12 +6,14 @@ use std::str::FromStr;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::lanes::{Lanes, constant, exp, sign, softplus_tail, splat};
-use super::sums::{Arithmetic, Logarithms, Plain, Sums};
 use crate::code::Code;
+use crate::decoders::bands::trim;
+use crate::decoders::requirements::Requirements;
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
 use crate::real::{Real, power_of_two_below};
+use crate::simd::lanes::{Lanes, constant, exp, sign, softplus_tail, splat};
+use crate::simd::sums::{Arithmetic, Logarithms, Plain, Sums};
 
 /// The loss of a margin `z`, a score times its code entry. Every loss is 1 at 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -80,16 +82,6 @@ impl Loss {
     }
 }
 
-/// The score, or 0 if it is inside the band.
-#[inline(always)]
-pub(super) fn trim<S: Simd, T: Real>(
-    simd: S,
-    score: Lanes<T, S>,
-    [low, high]: [T; 2],
-) -> Lanes<T, S> {
-    (score.simd_lt(low) | score.simd_gt(high)).select(score, splat(simd, T::default()))
-}
-
 /// How much each entry of the code counts.
 #[derive(Debug, Clone, Copy)]
 pub enum Weights<'a> {
@@ -120,7 +112,7 @@ impl Weights<'_> {
 #[derive(Debug, Clone)]
 pub struct ClassLosses<T> {
     code: Code,
-    pub(super) loss: Loss,
+    pub(crate) loss: Loss,
     /// The given weights, each row scaled so that its largest is between 1 and 2.
     weights: Option<Vec<f64>>,
     /// Whether the sums start from the eight sign patterns of each three columns, which are added up
@@ -128,14 +120,14 @@ pub struct ClassLosses<T> {
     by_threes: bool,
     /// Whether this is one-vs-rest with equal weights, where one sum serves all classes.
     one_vs_rest: bool,
-    pub(super) sums: Sums<T>,
+    pub(crate) sums: Sums<T>,
     /// For each class, the loss of its zeros and the divisor of its sum.
-    pub(super) finish: Vec<[f64; 2]>,
+    pub(crate) finish: Vec<[f64; 2]>,
     finish_rounded: Vec<[T; 2]>,
     /// No loss overflows while all scores are below this.
-    pub(super) safe_score: T,
+    pub(crate) safe_score: T,
     /// A class whose sum overflowed has a loss above this.
-    pub(super) safe_loss: T,
+    pub(crate) safe_loss: T,
 }
 
 impl<T: Real> ClassLosses<T> {
@@ -239,11 +231,20 @@ impl<T: Real> ClassLosses<T> {
     }
 
     /// The weight of a nonzero entry, before the division.
-    pub(super) fn weight(&self, class: usize, column: usize) -> f64 {
+    pub(crate) fn weight(&self, class: usize, column: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[class * self.code.columns() + column])
     }
 
-    pub(super) fn work(&self) -> usize {
+    pub(crate) fn requirements(&self) -> Requirements {
+        Requirements {
+            columns: self.code.columns(),
+            classes: self.code.classes(),
+            scratch: self.sums.slots(),
+            work: self.work(),
+        }
+    }
+
+    fn work(&self) -> usize {
         let smooth = matches!(self.loss, Loss::Exponential | Loss::Logistic | Loss::Deviance);
         (if self.one_vs_rest { 0 } else { self.sums.work() })
             + self.code.columns() * if smooth { 30 } else { 6 }
@@ -281,7 +282,7 @@ impl<T: Real> ClassLosses<T> {
 
     /// The losses of scores trimmed by `bands`, which may be empty.
     #[simd]
-    pub(super) fn evaluate<S: Simd>(
+    pub(crate) fn evaluate<S: Simd>(
         &self,
         simd: S,
         loss: Loss,
@@ -317,7 +318,7 @@ impl<T: Real> ClassLosses<T> {
 
     /// The logarithms of the exponential losses, which cannot overflow.
     #[simd]
-    pub(super) fn evaluate_logarithms<S: Simd>(
+    pub(crate) fn evaluate_logarithms<S: Simd>(
         &self,
         simd: S,
         scores: &[Lanes<T, S>],
@@ -338,7 +339,7 @@ impl<T: Real> ClassLosses<T> {
                 constant::<S, T>(simd, 0.0),
                 of_zeros,
             );
-            *logarithm = sum - super::lanes::ln::<S, T>(simd, splat(simd, divisor));
+            *logarithm = sum - crate::simd::lanes::ln::<S, T>(simd, splat(simd, divisor));
         }
     }
 }

@@ -6,8 +6,8 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rustc_hash::FxHashMap;
 
-use super::lanes::{Lanes, ln, softplus_tail, splat};
 use crate::real::Real;
+use crate::simd::lanes::{Lanes, ln, softplus_tail, splat};
 
 /// Terms are taken this many at a time, into as many running sums, to hide an addition's latency.
 const GROUP: usize = 4;
@@ -19,7 +19,7 @@ const SPREAD: u32 = 8;
 
 /// Sums of the slots of a table. Slot 0 holds zero, then come the inputs, then the partial sums.
 #[derive(Debug, Clone)]
-pub(super) struct Sums<T> {
+pub(crate) struct Sums<T> {
     inputs: usize,
     nodes: Vec<[u32; 2]>,
     terms: Vec<[u32; GROUP]>,
@@ -29,7 +29,7 @@ pub(super) struct Sums<T> {
 }
 
 /// How to add and to scale: plain numbers, or logarithms where those would overflow.
-pub(super) trait Arithmetic {
+pub(crate) trait Arithmetic {
     fn zero<T: Real>() -> T;
     fn add<S: Simd, T: Real>(simd: S, a: Lanes<T, S>, b: Lanes<T, S>) -> Lanes<T, S>;
     fn add_scaled<S: Simd, T: Real>(
@@ -40,7 +40,7 @@ pub(super) trait Arithmetic {
     ) -> Lanes<T, S>;
 }
 
-pub(super) struct Plain;
+pub(crate) struct Plain;
 
 impl Arithmetic for Plain {
     fn zero<T: Real>() -> T {
@@ -61,7 +61,7 @@ impl Arithmetic for Plain {
     }
 }
 
-pub(super) struct Logarithms;
+pub(crate) struct Logarithms;
 
 impl Arithmetic for Logarithms {
     fn zero<T: Real>() -> T {
@@ -218,6 +218,12 @@ impl<T: Real> Sums<T> {
             *sum = A::add::<S, T>(simd, A::add::<S, T>(simd, a, b), A::add::<S, T>(simd, c, d));
         }
     }
+}
+
+/// The inputs that a code word picks, when each column has two: its +1 side and then its -1 side.
+pub(crate) fn signed_inputs(signs: impl Iterator<Item = i8>) -> impl Iterator<Item = usize> {
+    let nonzero = signs.enumerate().filter(|&(_, sign)| sign != 0);
+    nonzero.map(|(column, sign)| 2 * column + usize::from(sign < 0))
 }
 
 /// Whole groups, the last padded with zeros.

@@ -7,18 +7,18 @@ use std::f64::consts::LN_2;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::lanes::{Lanes, constant, exp, lanes_of, splat};
-use super::loss::{ClassLosses, Loss};
-use super::podium::{Podium, best_two};
+use super::class_losses::{ClassLosses, Loss};
+use crate::decoders::top_two::{TopTwo, top_two};
 use crate::real::Real;
+use crate::simd::lanes::{Lanes, constant, exp, lanes_of, splat};
 
 /// With scores below this, no loss is large or small enough to hide a real difference.
-pub(super) const ORDINARY: f64 = 8.0;
+pub(crate) const ORDINARY: f64 = 8.0;
 /// Losses above this may have swallowed a difference that matters.
 const LARGE: f64 = 256.0;
 
 /// One tile on its way through loss decoding.
-pub(super) struct Tile<'a, V> {
+pub(crate) struct Tile<'a, V> {
     pub scores: &'a [V],
     /// At least the largest magnitude of a score.
     pub peak: V,
@@ -28,13 +28,13 @@ pub(super) struct Tile<'a, V> {
     pub spare: &'a mut [V],
 }
 
-/// Mends the losses and the podium. Without `every_class`, only the best two losses must be right.
+/// Mends the losses and the top. Without `every_class`, only the best two losses must be right.
 #[simd]
-pub(super) fn mend<S: Simd, T: Real>(
+pub(crate) fn mend<S: Simd, T: Real>(
     simd: S,
     class_losses: &ClassLosses<T>,
     tile: Tile<'_, Lanes<T, S>>,
-    podium: &mut Podium<S, T>,
+    top: &mut TopTwo<S, T>,
     every_class: bool,
 ) {
     let Tile { scores, peak, table, losses, spare } = tile;
@@ -43,11 +43,11 @@ pub(super) fn mend<S: Simd, T: Real>(
     let unusual = peak.simd_ge(T::of(ORDINARY));
     let mut overflowed = peak.simd_gt(class_losses.safe_score);
     if loss == Loss::Exponential && !every_class {
-        overflowed &= podium.second.simd_ge(class_losses.safe_loss);
+        overflowed &= top.runner_up_loss.simd_ge(class_losses.safe_loss);
     }
     // What decides between classes: their losses, or stand-ins where those are out of range.
-    let (mut ranked, mut saturated) = (*podium, overflowed);
-    let mut size = if loss == Loss::Linear { peak } else { podium.loss };
+    let (mut ranked, mut saturated) = (*top, overflowed);
+    let mut size = if loss == Loss::Linear { peak } else { top.loss };
     let shrink = T::of(0.5f64.powi(T::BIAS as i32 * 3 / 4));
     let grow = T::of(1.0) / shrink;
     let regrow = if loss == Loss::Quadratic { grow } else { T::of(1.0) };
@@ -69,24 +69,25 @@ pub(super) fn mend<S: Simd, T: Real>(
             *value =
                 (overflowed & !value.is_finite()).select(restored.min(T::MAX).max(-T::MAX), *value);
         }
-        *podium = best_two::<S, T>(simd, losses);
-        saturated &= podium.second.simd_ge(T::MAX) | podium.loss.simd_le(-T::MAX);
+        *top = top_two::<S, T>(simd, losses);
+        saturated &= top.runner_up_loss.simd_ge(T::MAX) | top.loss.simd_le(-T::MAX);
         for (rank, &value) in ranks.iter_mut().zip(&*losses) {
             *rank = saturated.select(*rank, value);
         }
-        ranked = best_two::<S, T>(simd, ranks);
+        ranked = top_two::<S, T>(simd, ranks);
         let gap = if loss == Loss::Exponential {
             let share = constant::<S, T>(simd, 1.0) - exp::<S, T>(simd, -ranked.margin);
             let margin = exp::<S, T>(
                 simd,
-                ranked.second + super::lanes::ln::<S, T>(simd, share.max(T::of(T::EPSILON))),
+                ranked.runner_up_loss
+                    + crate::simd::lanes::ln::<S, T>(simd, share.max(T::of(T::EPSILON))),
             );
             share.simd_gt(T::default()).select(margin, share)
         } else {
             ranked.margin * grow * regrow
         };
-        (podium.label, podium.runner_up) = (ranked.label, ranked.runner_up);
-        podium.margin = saturated.select(gap.min(T::MAX), podium.margin);
+        (top.label, top.runner_up) = (ranked.label, ranked.runner_up);
+        top.margin = saturated.select(gap.min(T::MAX), top.margin);
         size =
             if loss == Loss::Linear { saturated.select(peak * shrink, peak) } else { ranked.loss };
     }
@@ -96,7 +97,7 @@ pub(super) fn mend<S: Simd, T: Real>(
     let mut doubtful = unusual & (saturated | size.simd_gt(T::of(LARGE)));
     if matches!(loss, Loss::Exponential | Loss::Logistic | Loss::Deviance) {
         let tiny = splat(simd, shrink);
-        let vanished = unusual & podium.second.simd_lt(tiny);
+        let vanished = unusual & top.runner_up_loss.simd_lt(tiny);
         (slack, doubtful) = (vanished.select(tiny, slack), doubtful | vanished);
     }
     let ranks: &[_] = if overflowed.any_true() { ranks } else { losses };
@@ -108,10 +109,9 @@ pub(super) fn mend<S: Simd, T: Real>(
             rivals.reduce(
                 |best, rival| if beats(class_losses, rival, best, score) { rival } else { best },
             );
-        if let Some(winner) = winner.filter(|&winner| winner as u64 != podium.label[lane].pattern())
-        {
-            podium.runner_up[lane] = podium.label[lane];
-            podium.label[lane] = T::from_pattern(winner as u64);
+        if let Some(winner) = winner.filter(|&winner| winner as u64 != top.label[lane].pattern()) {
+            top.runner_up[lane] = top.label[lane];
+            top.label[lane] = T::from_pattern(winner as u64);
         }
     }
 }

@@ -1,35 +1,35 @@
 use fearless_simd::prelude::*;
 
-use super::lanes::{Lanes, splat};
 use crate::real::Real;
+use crate::simd::lanes::{Lanes, splat};
 
 /// The best two classes of each row. A class number is held as the bit pattern of its lane.
 #[derive(Clone, Copy)]
-pub(super) struct Podium<S: Simd, T: Real> {
+pub(crate) struct TopTwo<S: Simd, T: Real> {
     pub label: Lanes<T, S>,
     pub runner_up: Lanes<T, S>,
     /// The label's loss.
     pub loss: Lanes<T, S>,
     /// The runner-up's loss.
-    pub second: Lanes<T, S>,
+    pub runner_up_loss: Lanes<T, S>,
     pub margin: Lanes<T, S>,
     /// Added to a confidence that comes from the loss or the margin.
-    pub nudge: Lanes<T, S>,
+    pub tie_break: Lanes<T, S>,
 }
 
 /// The lanes whose `label` is `class`.
 #[inline(always)]
-pub(super) fn is_class<S: Simd, T: Real>(
+pub(crate) fn is_class<S: Simd, T: Real>(
     simd: S,
     label: Lanes<T, S>,
     class: usize,
-) -> super::lanes::Mask<T, S> {
+) -> crate::simd::lanes::Mask<T, S> {
     label.to_bits().simd_eq(splat(simd, T::from_pattern(class as u64)).to_bits())
 }
 
 /// The two least of `losses`; of equals, the lower class.
 #[inline(always)]
-pub(super) fn best_two<S: Simd, T: Real>(simd: S, losses: &[Lanes<T, S>]) -> Podium<S, T> {
+pub(crate) fn top_two<S: Simd, T: Real>(simd: S, losses: &[Lanes<T, S>]) -> TopTwo<S, T> {
     let (mut loss, mut second) = (losses[0], splat(simd, T::of(f64::INFINITY)));
     let mut class = splat(simd, T::default()).to_bits();
     let (mut label, mut runner_up) = (splat(simd, T::default()), splat(simd, T::default()));
@@ -43,12 +43,12 @@ pub(super) fn best_two<S: Simd, T: Real>(simd: S, losses: &[Lanes<T, S>]) -> Pod
         second = second.min(loser);
         loss = loss.min(value);
     }
-    Podium {
+    TopTwo {
         label,
         runner_up,
         loss,
-        second,
+        runner_up_loss: second,
         margin: (second - loss).min(T::MAX),
-        nudge: splat(simd, T::default()),
+        tie_break: splat(simd, T::default()),
     }
 }

@@ -5,14 +5,14 @@ use std::str::FromStr;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::lanes::{Lanes, constant, exp, splat};
-use super::podium::{Podium, best_two, is_class};
-use super::product::Product;
-use super::tile::store;
 use crate::compute::take_front;
+use crate::decoders::top_two::{TopTwo, is_class, top_two};
 use crate::error::{Error, Result, expect_all, expect_size};
 use crate::matrix::Matrix;
 use crate::real::{Real, power_of_two_below};
+use crate::simd::lanes::{Lanes, constant, exp, splat};
+use crate::simd::product::Product;
+use crate::simd::tile::store;
 
 /// What measures how sure a decision is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,9 +65,9 @@ pub struct Outputs<'a, T> {
     pub loss: &'a mut [T],
     /// The runner-up's loss minus the least.
     pub margin: &'a mut [T],
-    /// The verdict's confidence.
+    /// The rejector's confidence.
     pub confidence: &'a mut [f64],
-    /// Whether the confidence is below the verdict's threshold.
+    /// Whether the confidence is below the rejector's threshold.
     pub rejected: &'a mut [bool],
     /// An entry for each class, row by row.
     pub table: &'a mut [T],
@@ -77,7 +77,7 @@ pub struct Outputs<'a, T> {
 
 impl<'a, T> Outputs<'a, T> {
     /// Cuts off the places of the first `rows` rows; the table has `width` entries a row.
-    pub(super) fn take_rows(&mut self, rows: usize, width: usize) -> Self {
+    pub(crate) fn take_rows(&mut self, rows: usize, width: usize) -> Self {
         Self {
             label: take_front(&mut self.label, rows),
             runner_up: take_front(&mut self.runner_up, rows),
@@ -90,7 +90,7 @@ impl<'a, T> Outputs<'a, T> {
         }
     }
 
-    pub(super) fn check(&self, rows: usize, width: usize) -> Result<()> {
+    pub(crate) fn check(&self, rows: usize, width: usize) -> Result<()> {
         let per_row = [
             self.label.len(),
             self.runner_up.len(),
@@ -111,7 +111,7 @@ impl<'a, T> Outputs<'a, T> {
 
 /// How losses become probabilities, a confidence and a rejection.
 #[derive(Debug, Clone)]
-pub struct Verdict<T> {
+pub struct Rejector<T> {
     confidence: Confidence,
     /// Probabilities are the softmax of minus the losses times this.
     sharpness: T,
@@ -122,7 +122,7 @@ pub struct Verdict<T> {
     unit: f64,
 }
 
-impl<T: Real> Verdict<T> {
+impl<T: Real> Rejector<T> {
     /// Probabilities are the softmax of minus the losses over `temperature`, and a row is rejected
     /// when its confidence is below `threshold`.
     pub fn new(confidence: Confidence, temperature: f64, threshold: f64) -> Result<Self> {
@@ -153,22 +153,22 @@ impl<T: Real> Verdict<T> {
         Ok(Self { costs: Some(product), unit, ..self })
     }
 
-    pub(super) fn check(&self, classes: usize) -> Result<()> {
+    pub(crate) fn check(&self, classes: usize) -> Result<()> {
         self.costs
             .as_ref()
             .map_or(Ok(()), |costs| expect_size("costs", "columns", costs.inputs, classes))
     }
 
-    pub(super) fn scratch(&self, classes: usize) -> usize {
-        classes + self.costs.as_ref().map_or(0, Product::room)
+    pub(crate) fn scratch(&self, classes: usize) -> usize {
+        classes + self.costs.as_ref().map_or(0, Product::padded_outputs)
     }
 
-    pub(super) fn work(&self, classes: usize) -> usize {
+    pub(crate) fn work(&self, classes: usize) -> usize {
         20 * classes + self.costs.as_ref().map_or(0, Product::work)
     }
 
     /// Whether these outputs need the losses of all classes, not only of the best two.
-    pub(super) fn needs_every_class(&self, outputs: &Outputs<'_, T>) -> bool {
+    pub(crate) fn needs_every_class(&self, outputs: &Outputs<'_, T>) -> bool {
         !outputs.table.is_empty()
             || self.confidence == Confidence::Probability
             || self.costs.is_some()
@@ -178,10 +178,10 @@ impl<T: Real> Verdict<T> {
     ///
     /// With `are_probabilities`, the losses are already minus the probabilities.
     #[simd]
-    pub(super) fn deliver<S: Simd>(
+    pub(crate) fn write<S: Simd>(
         &self,
         simd: S,
-        (losses, mut podium): (&mut [Lanes<T, S>], Podium<S, T>),
+        (losses, mut top): (&mut [Lanes<T, S>], TopTwo<S, T>),
         are_probabilities: bool,
         scratch: &mut [Lanes<T, S>],
         outputs: &mut Outputs<'_, T>,
@@ -209,28 +209,27 @@ impl<T: Real> Verdict<T> {
         } else if all_probabilities || (judged && by_odds) {
             for (class, (probability, &loss)) in probabilities.iter_mut().zip(&*losses).enumerate()
             {
-                *probability = exp::<S, T>(simd, (podium.loss - loss) * self.sharpness);
-                odds =
-                    is_class::<S, T>(simd, podium.label, class).select(odds, odds + *probability);
+                *probability = exp::<S, T>(simd, (top.loss - loss) * self.sharpness);
+                odds = is_class::<S, T>(simd, top.label, class).select(odds, odds + *probability);
             }
             if all_probabilities {
                 let share = (odds + T::of(1.0)).recip();
                 probabilities.iter_mut().for_each(|probability| *probability *= share);
             }
         }
-        put(outputs.loss, first, count, podium.loss.as_slice(), |loss| loss);
-        put(outputs.margin, first, count, podium.margin.as_slice(), |margin| margin);
+        put(outputs.loss, first, count, top.loss.as_slice(), |loss| loss);
+        put(outputs.margin, first, count, top.margin.as_slice(), |margin| margin);
 
-        let winner = podium.label;
+        let winner = top.label;
         let mut measure = match self.confidence {
             _ if by_odds => odds,
-            Confidence::Margin => podium.nudge + podium.margin,
-            _ => podium.nudge - podium.loss,
+            Confidence::Margin => top.tie_break + top.margin,
+            _ => top.tie_break - top.loss,
         };
         if let Some(costs) = &self.costs {
             costs.apply(simd, probabilities, expected);
-            podium = best_two::<S, T>(simd, &expected[..classes]);
-            measure = expected[classes] - podium.loss;
+            top = top_two::<S, T>(simd, &expected[..classes]);
+            measure = expected[classes] - top.loss;
         }
         let confidence = |measure: T| {
             if by_odds { 1.0 / (1.0 + measure.wide()) } else { measure.wide() * self.unit }
@@ -239,8 +238,8 @@ impl<T: Real> Verdict<T> {
         put(outputs.rejected, first, count, measure.as_slice(), |measure| {
             confidence(measure) < self.threshold
         });
-        put(outputs.label, first, count, podium.label.as_slice(), |class| class.pattern() as i64);
-        put(outputs.runner_up, first, count, podium.runner_up.as_slice(), |class| {
+        put(outputs.label, first, count, top.label.as_slice(), |class| class.pattern() as i64);
+        put(outputs.runner_up, first, count, top.runner_up.as_slice(), |class| {
             class.pattern() as i64
         });
 

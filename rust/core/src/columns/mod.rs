@@ -4,12 +4,12 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rustc_hash::FxHashMap;
 
-use super::lanes::{Lanes, constant, exp};
-use super::product::Product;
-use super::sums::{Plain, Sums};
 use crate::error::{Error, Result, expect_at_most, expect_size};
 use crate::matrix::{Csr, Matrix};
 use crate::real::{Real, convert};
+use crate::simd::lanes::{Lanes, constant, exp};
+use crate::simd::product::Product;
+use crate::simd::sums::{Plain, Sums};
 
 /// A support vector machine's kernel.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -145,15 +145,17 @@ impl<T: Real> Columns<T> {
     }
 
     /// The scores rounded up to the room that computing them needs.
-    pub(super) fn room(&self) -> usize {
-        if self.machines.is_some() { self.count() } else { self.product.room() }
+    pub(crate) fn padded_outputs(&self) -> usize {
+        if self.machines.is_some() { self.count() } else { self.product.padded_outputs() }
     }
 
-    pub(super) fn scratch(&self) -> usize {
-        self.machines.as_ref().map_or(0, |machines| self.product.room() + machines.sums.slots())
+    pub(crate) fn scratch(&self) -> usize {
+        self.machines
+            .as_ref()
+            .map_or(0, |machines| self.product.padded_outputs() + machines.sums.slots())
     }
 
-    pub(super) fn work(&self) -> usize {
+    pub(crate) fn work(&self) -> usize {
         self.product.work()
             + self
                 .machines
@@ -162,12 +164,12 @@ impl<T: Real> Columns<T> {
     }
 
     /// The map from features to scores, if it is linear.
-    pub(super) fn as_linear(&self) -> Option<&Product<T>> {
+    pub(crate) fn as_linear(&self) -> Option<&Product<T>> {
         self.machines.is_none().then_some(&self.product)
     }
 
     #[simd]
-    pub(super) fn score<S: Simd>(
+    pub(crate) fn score<S: Simd>(
         &self,
         simd: S,
         features: &mut [Lanes<T, S>],
@@ -182,7 +184,7 @@ impl<T: Real> Columns<T> {
             *feature -= origin;
             norm = feature.mul_add(*feature, norm);
         }
-        let (products, table) = scratch.split_at_mut(self.product.room());
+        let (products, table) = scratch.split_at_mut(self.product.padded_outputs());
         self.product.apply(simd, features, products);
         let mut values = machines.sums.inputs(table).iter_mut();
         for (kernel, vectors) in &machines.kernels {

@@ -5,64 +5,20 @@ use std::ops::Range;
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::columns::Columns;
-use super::lanes::{Lanes, constant, peak, zeros};
-use super::learned::LearnedDecoder;
-use super::loss_decoder::LossDecoder;
-use super::podium::best_two;
-use super::product::Product;
-use super::tile::{MAX_LANES, load, store};
-use super::verdict::{Confidence, Outputs, Verdict};
+use crate::columns::Columns;
 use crate::compute::{Compute, take_front};
+use crate::decision::{Confidence, Outputs, Rejector};
+use crate::decoders::top_two::top_two;
+use crate::decoders::{Decoder, LossDecoder};
 use crate::error::{Error, Result, expect_size};
 use crate::matrix::{Csr, Matrix, Order};
 use crate::real::Real;
+use crate::simd::lanes::{Lanes, constant, max_abs, zeros};
+use crate::simd::product::Product;
+use crate::simd::tile::{MAX_LANES, load, store};
 
 /// Nanoseconds of work between chances to be interrupted.
 const WORK_PER_PART: usize = 20_000_000;
-
-/// What turns a row's column scores into a loss for each class.
-#[derive(Debug, Clone)]
-pub enum Decoder<T> {
-    /// Loss decoding.
-    Loss(LossDecoder<T>),
-    /// A decoder learned from held-out scores.
-    Learned(Box<LearnedDecoder<T>>),
-    /// The scores are already logits of this many classes.
-    Logits(usize),
-    /// The scores are already probabilities of this many classes.
-    Probabilities(usize),
-    /// No decoding: the table gets this many column scores, and nothing else is written.
-    None(usize),
-}
-
-/// The shape of a decoder and what it needs for one tile, in vectors and in vector operations.
-pub(super) struct Needs {
-    pub columns: usize,
-    pub classes: usize,
-    pub scratch: usize,
-    pub work: usize,
-}
-
-impl<T: Real> Decoder<T> {
-    fn needs(&self) -> Needs {
-        match *self {
-            Self::Loss(ref decoder) => {
-                let code = decoder.losses.code();
-                Needs {
-                    columns: code.columns(),
-                    classes: code.classes(),
-                    scratch: decoder.scratch(),
-                    work: decoder.losses.work(),
-                }
-            }
-            Self::Learned(ref decoder) => decoder.needs(),
-            Self::Logits(count) | Self::Probabilities(count) | Self::None(count) => {
-                Needs { columns: count, classes: count, scratch: 0, work: count }
-            }
-        }
-    }
-}
 
 /// Rows of features, or of column scores for a model without [`Columns`].
 #[derive(Debug, Clone, Copy)]
@@ -96,7 +52,7 @@ pub struct Model<T> {
     scaling: Vec<[T; 2]>,
     columns: Option<Columns<T>>,
     decoder: Decoder<T>,
-    verdict: Verdict<T>,
+    rejector: Rejector<T>,
     /// The input's name in error messages.
     name: &'static str,
 }
@@ -104,13 +60,13 @@ pub struct Model<T> {
 impl<T: Real> From<LossDecoder<T>> for Model<T> {
     /// Decodes column scores, with minus the least loss as confidence, and rejects nothing.
     fn from(decoder: LossDecoder<T>) -> Self {
-        let verdict =
-            Verdict::new(Confidence::Loss, 1.0, f64::NEG_INFINITY).expect("the settings are valid");
+        let rejector = Rejector::new(Confidence::Loss, 1.0, f64::NEG_INFINITY)
+            .expect("the settings are valid");
         Self {
             scaling: Vec::new(),
             columns: None,
             decoder: Decoder::Loss(decoder),
-            verdict,
+            rejector,
             name: "scores",
         }
     }
@@ -121,17 +77,17 @@ impl<T: Real> Model<T> {
     pub fn new(
         columns: Option<Columns<T>>,
         decoder: Decoder<T>,
-        verdict: Verdict<T>,
+        rejector: Rejector<T>,
     ) -> Result<Self> {
-        let needs = decoder.needs();
+        let needs = decoder.requirements();
         if needs.classes == 0 {
             return Err(Error::Empty { name: "classes" });
         }
         if let Some(columns) = &columns {
             expect_size("the learners", "columns", columns.count(), needs.columns)?;
         }
-        verdict.check(needs.classes)?;
-        Ok(Self { scaling: Vec::new(), columns, decoder, verdict, name: "X" })
+        rejector.check(needs.classes)?;
+        Ok(Self { scaling: Vec::new(), columns, decoder, rejector, name: "X" })
     }
 
     /// Each column of the input becomes `(x - center) * factor` first.
@@ -150,20 +106,20 @@ impl<T: Real> Model<T> {
     pub fn inputs(&self) -> usize {
         self.columns
             .as_ref()
-            .map_or_else(|| self.decoder.needs().columns, |columns| columns.features())
+            .map_or_else(|| self.decoder.requirements().columns, |columns| columns.features())
     }
 
     /// The entries in each row of the output table.
     pub fn classes(&self) -> usize {
-        self.decoder.needs().classes
+        self.decoder.requirements().classes
     }
 
     /// About how many nanoseconds one thread takes for `rows` rows.
     pub fn work(&self, rows: usize) -> usize {
-        let needs = self.decoder.needs();
+        let needs = self.decoder.requirements();
         let of_columns = self.columns.as_ref().map_or(0, |columns| columns.work());
         let operations =
-            10 * self.inputs() + of_columns + needs.work + self.verdict.work(needs.classes);
+            10 * self.inputs() + of_columns + needs.work + self.rejector.work(needs.classes);
         rows.saturating_mul(operations * size_of::<T>()) / 256
     }
 
@@ -206,8 +162,8 @@ impl<T: Real> Model<T> {
         mut outputs: Outputs<'_, T>,
     ) -> Result<()> {
         let lanes = Lanes::<T, S>::LEN;
-        let needs = self.decoder.needs();
-        let every_class = self.verdict.needs_every_class(&outputs);
+        let needs = self.decoder.requirements();
+        let every_class = self.rejector.needs_every_class(&outputs);
         // Linear scores are computed row by row as they are loaded, for a few rows that would leave
         // most lanes idle, and for sparse rows if a zero adds nothing.
         let sparse = matches!(input, Input::Sparse(_));
@@ -233,8 +189,8 @@ impl<T: Real> Model<T> {
             }
         ];
         let (room, of_columns) =
-            columns.map_or((0, 0), |columns| (columns.room(), columns.scratch()));
-        let shared = of_columns.max(needs.scratch).max(self.verdict.scratch(needs.classes));
+            columns.map_or((0, 0), |columns| (columns.padded_outputs(), columns.scratch()));
+        let shared = of_columns.max(needs.scratch).max(self.rejector.scratch(needs.classes));
         let mut memory = zeros::<S, T>(simd, pitch + room + needs.classes + shared);
         let mut scratch = &mut memory[..];
         let [tile, computed, losses] =
@@ -272,7 +228,7 @@ impl<T: Real> Model<T> {
             }
             let largest = self.check(simd, scores, input, first, count)?;
             let place = [first - rows.start, count];
-            let podium = match &self.decoder {
+            let top = match &self.decoder {
                 Decoder::Loss(decoder) => decoder.decode(
                     simd,
                     scores,
@@ -282,7 +238,7 @@ impl<T: Real> Model<T> {
                     every_class,
                 ),
                 Decoder::Learned(decoder) => decoder.decode(simd, scores, largest, scratch, losses),
-                Decoder::None(_) => {
+                Decoder::Passthrough(_) => {
                     if !outputs.table.is_empty() {
                         store(simd, scores, count, &mut outputs.table[place[0] * needs.columns..]);
                     }
@@ -293,12 +249,12 @@ impl<T: Real> Model<T> {
                         check_probabilities::<S, T>(simd, scores, first, count)?;
                     }
                     losses.iter_mut().zip(&*scores).for_each(|(loss, &score)| *loss = -score);
-                    best_two::<S, T>(simd, losses)
+                    top_two::<S, T>(simd, losses)
                 }
             };
-            self.verdict.deliver(
+            self.rejector.write(
                 simd,
-                (losses, podium),
+                (losses, top),
                 are_probabilities,
                 scratch,
                 &mut outputs,
@@ -354,7 +310,7 @@ impl<T: Real> Model<T> {
         first: usize,
         count: usize,
     ) -> Result<Lanes<T, S>> {
-        let largest = peak::<S, T>(simd, tile);
+        let largest = max_abs::<S, T>(simd, tile);
         let lane = (!largest.is_finite()).to_bitmask().trailing_zeros() as usize;
         if lane >= count {
             return Ok(largest);

@@ -1,0 +1,26 @@
+//! Runs a model, with the GIL released if that pays.
+
+use demur_core::{Compute, Input, Model, Outputs, Real};
+use pyo3::prelude::*;
+
+use crate::errors::{OrRaise, interruptible};
+
+/// Shorter work, in nanoseconds, keeps the GIL: getting it back from a busy thread takes far longer.
+const WORK_TO_DETACH: usize = 20_000;
+
+/// Runs `model` on a block that starts at row `first` of the caller's batch.
+pub fn run<T: Real>(
+    py: Python<'_>,
+    model: &Model<T>,
+    input: Input<'_, T>,
+    first: usize,
+    outputs: Outputs<'_, T>,
+    n_threads: Option<usize>,
+) -> PyResult<()> {
+    let work = |compute| model.run(input, outputs, compute).map_err(|error| error.in_block(first));
+    if model.work(input.shape()[0]) < WORK_TO_DETACH {
+        return work(Compute::new(Some(1))).or_raise();
+    }
+    let compute = interruptible(n_threads);
+    py.detach(|| work(compute)).or_raise()
+}

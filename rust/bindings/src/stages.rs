@@ -1,0 +1,282 @@
+//! The fitted records of the Python package as the core's stages.
+//!
+//! A record's `kind` says which of the structs below reads its attributes.
+
+use demur_core::{
+    Code, Columns, Coupling, Csr, Decoder, Hinge, Kernel, LearnedDecoder, Model, Prototypes, Real,
+    Rejector, SignedSum, Term,
+};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+
+use crate::arrays::{self, matrix};
+use crate::errors::OrRaise;
+use crate::losses::LossSettings;
+
+type Record<'py> = Bound<'py, PyAny>;
+
+#[derive(FromPyObject)]
+pub struct Stages<'py> {
+    scaling: Option<Record<'py>>,
+    columns: Option<Record<'py>>,
+    decoding: Record<'py>,
+    rejector: Record<'py>,
+}
+
+impl Stages<'_> {
+    pub fn build<T: Real>(&self) -> PyResult<Model<T>> {
+        let columns = self.columns.as_ref().map(columns).transpose()?;
+        let decoder = decoder(&self.decoding)?;
+        let rejector = rejector(&self.rejector)?;
+        let model = Model::new(columns, decoder, rejector).or_raise()?;
+        match &self.scaling {
+            Some(scaling) => scaled(model, scaling),
+            None => Ok(model),
+        }
+    }
+}
+
+fn kind(record: &Record<'_>) -> PyResult<String> {
+    record.getattr("kind")?.extract()
+}
+
+fn unknown(name: &str, value: &str) -> PyErr {
+    PyValueError::new_err(format!("unknown {name} {value:?}"))
+}
+
+fn scaled<T: Real>(model: Model<T>, record: &Record<'_>) -> PyResult<Model<T>> {
+    match kind(record)?.as_str() {
+        "scaling" => record.extract::<ScalingRecord>()?.apply(model),
+        other => Err(unknown("kind of scaling", other)),
+    }
+}
+
+fn columns<T: Real>(record: &Record<'_>) -> PyResult<Columns<T>> {
+    match kind(record)?.as_str() {
+        "linear" => record.extract::<LinearRecord>()?.build(),
+        "kernel" => record.extract::<KernelRecord>()?.build(),
+        other => Err(unknown("kind of columns", other)),
+    }
+}
+
+fn decoder<T: Real>(record: &Record<'_>) -> PyResult<Decoder<T>> {
+    match kind(record)?.as_str() {
+        "loss" => record.extract::<LossRecord>()?.build(),
+        "learned" => record.extract::<LearnedRecord>()?.build(),
+        "given" => record.extract::<GivenRecord>()?.build(),
+        other => Err(unknown("kind of decoding", other)),
+    }
+}
+
+fn term<T: Real>(record: &Record<'_>, code: &Code) -> PyResult<Term<T>> {
+    match kind(record)?.as_str() {
+        "coupling" => record.extract::<CouplingRecord>()?.build(code),
+        "hinge" => Hinge::new(code).map(Term::Hinge).or_raise(),
+        "signed_sum" => record.extract::<SignedSumRecord>()?.build(code),
+        "prototypes" => record.extract::<PrototypesRecord>()?.build(code),
+        other => Err(unknown("kind of term", other)),
+    }
+}
+
+fn rejector<T: Real>(record: &Record<'_>) -> PyResult<Rejector<T>> {
+    match kind(record)?.as_str() {
+        "rejector" => record.extract::<RejectorRecord>()?.build(),
+        other => Err(unknown("kind of rejector", other)),
+    }
+}
+
+#[derive(FromPyObject)]
+struct ScalingRecord<'py> {
+    centers: PyReadonlyArray1<'py, f64>,
+    factors: PyReadonlyArray1<'py, f64>,
+}
+
+impl ScalingRecord<'_> {
+    fn apply<T: Real>(&self, model: Model<T>) -> PyResult<Model<T>> {
+        model.scaled(self.centers.as_slice()?, self.factors.as_slice()?).or_raise()
+    }
+}
+
+#[derive(FromPyObject)]
+struct LinearRecord<'py> {
+    coefficients: PyReadonlyArray2<'py, f64>,
+    intercepts: PyReadonlyArray1<'py, f64>,
+}
+
+impl LinearRecord<'_> {
+    fn build<T: Real>(&self) -> PyResult<Columns<T>> {
+        Columns::linear(matrix(&self.coefficients)?, self.intercepts.as_slice()?).or_raise()
+    }
+}
+
+#[derive(FromPyObject)]
+struct KernelRecord<'py> {
+    kernel: String,
+    support_vectors: PyReadonlyArray2<'py, f64>,
+    dual_values: PyReadonlyArray1<'py, f64>,
+    dual_indices: PyReadonlyArray1<'py, i32>,
+    dual_offsets: PyReadonlyArray1<'py, i32>,
+    intercepts: PyReadonlyArray1<'py, f64>,
+    gammas: PyReadonlyArray1<'py, f64>,
+    coef0s: PyReadonlyArray1<'py, f64>,
+    degrees: PyReadonlyArray1<'py, i32>,
+}
+
+impl KernelRecord<'_> {
+    fn build<T: Real>(&self) -> PyResult<Columns<T>> {
+        let vectors = matrix(&self.support_vectors)?;
+        let duals = Csr {
+            values: self.dual_values.as_slice()?,
+            indices: self.dual_indices.as_slice()?,
+            offsets: self.dual_offsets.as_slice()?,
+            columns: vectors.shape()[0],
+        };
+        let intercepts = self.intercepts.as_slice()?;
+        Columns::kernel_machines(vectors, duals, &self.kernels()?, intercepts).or_raise()
+    }
+
+    fn kernels(&self) -> PyResult<Vec<Kernel>> {
+        let gammas = self.gammas.as_slice()?.iter();
+        match self.kernel.as_str() {
+            "rbf" => Ok(gammas.map(|&gamma| Kernel::Rbf { gamma }).collect()),
+            "poly" => {
+                let settings = gammas.zip(self.coef0s.as_slice()?).zip(self.degrees.as_slice()?);
+                let kernels = settings.map(|((&gamma, &coef0), &degree)| Kernel::Polynomial {
+                    gamma,
+                    coef0,
+                    degree: degree as u32,
+                });
+                Ok(kernels.collect())
+            }
+            other => Err(unknown("kernel", other)),
+        }
+    }
+}
+
+#[derive(FromPyObject)]
+struct LossRecord<'py> {
+    code: PyReadonlyArray2<'py, i8>,
+    loss: PyBackedStr,
+    weights: Bound<'py, PyAny>,
+    normalize: bool,
+    reading: String,
+    bands: Option<PyReadonlyArrayDyn<'py, f64>>,
+    scales: Option<PyReadonlyArray1<'py, f64>>,
+}
+
+impl LossRecord<'_> {
+    fn build<T: Real>(self) -> PyResult<Decoder<T>> {
+        let settings = LossSettings(self.code, self.loss, self.weights, self.normalize);
+        let decoder = settings.decoder(self.bands.as_ref())?;
+        let decoder = match self.reading.as_str() {
+            "raw" => decoder,
+            "scaled" => {
+                let scales = arrays::optional(&self.scales)?.unwrap_or_default();
+                decoder.scaled(scales).or_raise()?
+            }
+            "sides" => decoder.hardened(),
+            "erasure" => decoder.of_answers(false),
+            "fill_twice" => decoder.of_answers(true),
+            other => return Err(unknown("reading", other)),
+        };
+        Ok(Decoder::Loss(decoder))
+    }
+}
+
+#[derive(FromPyObject)]
+struct GivenRecord {
+    scores: String,
+    n_classes: usize,
+}
+
+impl GivenRecord {
+    fn build<T: Real>(&self) -> PyResult<Decoder<T>> {
+        match self.scores.as_str() {
+            "proba" => Ok(Decoder::Probabilities(self.n_classes)),
+            "logits" => Ok(Decoder::Logits(self.n_classes)),
+            "columns" => Ok(Decoder::Passthrough(self.n_classes)),
+            other => Err(unknown("scores", other)),
+        }
+    }
+}
+
+#[derive(FromPyObject)]
+struct LearnedRecord<'py> {
+    code: PyReadonlyArray2<'py, i8>,
+    scale: f64,
+    terms: Vec<Record<'py>>,
+    mix: Vec<f64>,
+}
+
+impl LearnedRecord<'_> {
+    fn build<T: Real>(&self) -> PyResult<Decoder<T>> {
+        let code = arrays::code(&self.code)?;
+        let terms = self.terms.iter().map(|record| term(record, &code)).collect::<PyResult<_>>()?;
+        LearnedDecoder::new(&code, self.scale, terms, &self.mix).map(Decoder::Learned).or_raise()
+    }
+}
+
+#[derive(FromPyObject)]
+struct CouplingRecord<'py> {
+    pairs: PyReadonlyArray1<'py, i32>,
+    slope: f64,
+}
+
+impl CouplingRecord<'_> {
+    fn build<T: Real>(&self, code: &Code) -> PyResult<Term<T>> {
+        Coupling::new(code, self.pairs.as_slice()?, self.slope).map(Term::Coupling).or_raise()
+    }
+}
+
+#[derive(FromPyObject)]
+struct SignedSumRecord<'py> {
+    columns: PyReadonlyArray1<'py, i32>,
+}
+
+impl SignedSumRecord<'_> {
+    fn build<T: Real>(&self, code: &Code) -> PyResult<Term<T>> {
+        SignedSum::new(code, self.columns.as_slice()?).map(Term::SignedSum).or_raise()
+    }
+}
+
+#[derive(FromPyObject)]
+struct PrototypesRecord<'py> {
+    projection: PyReadonlyArray2<'py, f64>,
+    offsets: PyReadonlyArray1<'py, f64>,
+    prototypes: PyReadonlyArray2<'py, f64>,
+    counts: PyReadonlyArray1<'py, i32>,
+}
+
+impl PrototypesRecord<'_> {
+    fn build<T: Real>(&self, code: &Code) -> PyResult<Term<T>> {
+        let term = Prototypes::new(
+            code,
+            matrix(&self.projection)?,
+            self.offsets.as_slice()?,
+            matrix(&self.prototypes)?,
+            self.counts.as_slice()?,
+        );
+        term.map(Term::Prototypes).or_raise()
+    }
+}
+
+#[derive(FromPyObject)]
+struct RejectorRecord<'py> {
+    confidence: String,
+    temperature: f64,
+    threshold: f64,
+    costs: Option<PyReadonlyArray2<'py, f64>>,
+}
+
+impl RejectorRecord<'_> {
+    fn build<T: Real>(&self) -> PyResult<Rejector<T>> {
+        let confidence = self.confidence.parse().or_raise()?;
+        let rejector = Rejector::new(confidence, self.temperature, self.threshold).or_raise()?;
+        match &self.costs {
+            Some(costs) => rejector.with_costs(matrix(costs)?).or_raise(),
+            None => Ok(rejector),
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The kinds of decoder that a model can have.
+
+use super::learned::LearnedDecoder;
+use super::loss::LossDecoder;
+use super::requirements::Requirements;
+use crate::real::Real;
+
+/// What turns a row's column scores into a loss for each class.
+#[derive(Debug, Clone)]
+pub enum Decoder<T> {
+    /// Loss decoding.
+    Loss(LossDecoder<T>),
+    /// A decoder learned from held-out scores.
+    Learned(LearnedDecoder<T>),
+    /// The scores are already logits of this many classes.
+    Logits(usize),
+    /// The scores are already probabilities of this many classes.
+    Probabilities(usize),
+    /// No decoding: the table gets this many column scores, and nothing else is written.
+    Passthrough(usize),
+}
+
+impl<T: Real> Decoder<T> {
+    pub(crate) fn requirements(&self) -> Requirements {
+        match *self {
+            Self::Loss(ref decoder) => decoder.requirements(),
+            Self::Learned(ref decoder) => decoder.requirements(),
+            Self::Logits(count) | Self::Probabilities(count) | Self::Passthrough(count) => {
+                Requirements { columns: count, classes: count, scratch: 0, work: count }
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Mixes the evidence terms.
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use super::scale::{Scale, expect_bounded};
+use super::terms::Term;
+use crate::code::Code;
+use crate::decoders::requirements::Requirements;
+use crate::decoders::top_two::{TopTwo, top_two};
+use crate::error::{Result, expect_size};
+use crate::real::Real;
+use crate::simd::lanes::{Lanes, constant};
+
+/// A learned decoder, prepared for decoding.
+#[derive(Debug, Clone)]
+pub struct LearnedDecoder<T> {
+    scale: Scale<T>,
+    /// The terms that have a weight, each with that weight.
+    terms: Vec<(Term<T>, T)>,
+    requirements: Requirements,
+}
+
+impl<T: Real> LearnedDecoder<T> {
+    /// Scores are divided by `scale`, and the terms are added in order, each times its weight in
+    /// `mix`. A term of weight 0 is dropped.
+    pub fn new(code: &Code, scale: f64, terms: Vec<Term<T>>, mix: &[f64]) -> Result<Self> {
+        let scale = Scale::new(scale)?;
+        expect_size("mix", "entries", mix.len(), terms.len())?;
+        expect_bounded(mix)?;
+        let mut total =
+            Requirements { columns: code.columns(), classes: code.classes(), scratch: 0, work: 0 };
+        let mut weighted = Vec::new();
+        for (term, &weight) in terms.into_iter().zip(mix) {
+            let own = term.requirements();
+            expect_size("a term", "columns", own.columns, total.columns)?;
+            expect_size("a term", "classes", own.classes, total.classes)?;
+            if T::of(weight) != T::default() {
+                total.scratch = total.scratch.max(own.scratch);
+                total.work += own.work;
+                weighted.push((term, T::of(weight)));
+            }
+        }
+        // One term's values are held while they are added.
+        total.scratch += total.classes;
+        Ok(Self { scale, terms: weighted, requirements: total })
+    }
+
+    pub(crate) fn requirements(&self) -> Requirements {
+        self.requirements
+    }
+
+    /// A class's loss is minus its logit. `max_abs` is each row's largest score in magnitude.
+    #[simd]
+    pub(crate) fn decode<S: Simd>(
+        &self,
+        simd: S,
+        scores: &mut [Lanes<T, S>],
+        max_abs: Lanes<T, S>,
+        scratch: &mut [Lanes<T, S>],
+        losses: &mut [Lanes<T, S>],
+    ) -> TopTwo<S, T> {
+        self.scale.normalize::<S>(scores, max_abs);
+        losses.fill(constant::<S, T>(simd, 0.0));
+        let (values, scratch) = scratch.split_at_mut(losses.len());
+        for (term, weight) in &self.terms {
+            let logit_factor = term.evaluate(simd, scores, scratch, values);
+            let loss_factor = *weight * T::of(-logit_factor);
+            for (loss, value) in losses.iter_mut().zip(&*values) {
+                *loss = value.mul_add(loss_factor, *loss);
+            }
+        }
+        top_two::<S, T>(simd, losses)
+    }
+}

@@ -1,0 +1,15 @@
+//! From a tile of column scores to a loss for each class.
+
+mod bands;
+mod decoder;
+mod learned;
+mod loss;
+mod requirements;
+pub(crate) mod top_two;
+
+pub use bands::{Band, band_sides};
+pub use decoder::Decoder;
+pub use learned::{
+    Coupling, Hinge, LearnedDecoder, Prototypes, SignedSum, Term, normalized_scores,
+};
+pub use loss::{ClassLosses, Loss, LossDecoder, Weights};

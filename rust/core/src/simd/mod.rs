@@ -1,0 +1,9 @@
+//! Vector building blocks that know nothing of classes or codes.
+//!
+//! A tile is a few rows, one in each vector lane, held as one vector for each column. Lanes never
+//! mix, so a row's result does not depend on its batch, the memory layout or the threads.
+
+pub(crate) mod lanes;
+pub(crate) mod product;
+pub(crate) mod sums;
+pub(crate) mod tile;

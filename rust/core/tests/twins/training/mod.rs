@@ -1,0 +1,2 @@
+mod random_code;
+mod svm_folds;
