@@ -101,13 +101,15 @@ pub fn readings<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
 }
 
 fn columns<T: Real>(draw: &mut Draw<'_>, count: usize) -> Result<Columns<T>> {
-    let (features, count) = (1 + draw.below(20), draw.about(count));
+    let features = 1 + draw.below(20);
+    let count = draw.about(count);
     let intercepts = trace("intercepts", draw.fitted(count));
     if !draw.flag() {
         let coefficients = draw.dense("coefficients", [count, features], Draw::fitted);
         return Columns::linear(coefficients.view()?, &intercepts);
     }
-    let (support, radial) = (1 + draw.below(12), draw.flag());
+    let support = 1 + draw.below(12);
+    let radial = draw.flag();
     let distinct: [Kernel; 2] = std::array::from_fn(|_| {
         let gamma = draw.fitted_one();
         if radial != draw.rare() {
@@ -135,8 +137,11 @@ fn rejector<T: Real>(draw: &mut Draw<'_>, classes: usize) -> Result<Rejector<T>>
 }
 
 pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
-    let (code, rows, compute) = (draw.code()?, draw.rows().min(2300), draw.compute());
-    let (classes, width) = (code.classes(), code.columns());
+    let code = draw.code()?;
+    let rows = draw.rows().min(2300);
+    let compute = draw.compute();
+    let classes = code.classes();
+    let width = code.columns();
     let kinds = ["loss", "loss", "loss", "learned", "learned", "logits", "probabilities", "none"];
     let kind = trace("decoder", draw.pick(&kinds));
     let (decoder, width) = match kind {
@@ -154,7 +159,8 @@ pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
         model = model.scaled(trace("centers", &centers), &trace("factors", draw.fitted(count)))?;
     }
 
-    let (shape, classes) = ([rows, model.inputs()], model.classes());
+    let shape = [rows, model.inputs()];
+    let classes = model.classes();
     let fill = |draw: &mut Draw<'_>, count| match kind {
         "probabilities" if draw.flag() => {
             let mut values = draw.magnitudes(count);
@@ -180,7 +186,8 @@ pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
     let size = |output: u8| if skipped >> output & 1 == 1 { 0 } else { rows };
     let [mut label, mut runner_up] = [0, 1].map(|output| vec![0; size(output)]);
     let [mut loss, mut margin] = [2, 3].map(|output| vec![T::default(); size(output)]);
-    let (mut confidence, mut rejected) = (vec![0.0; size(4)], vec![false; size(5)]);
+    let mut confidence = vec![0.0; size(4)];
+    let mut rejected = vec![false; size(5)];
     let mut table = vec![T::default(); size(6) * classes];
     let outputs = Outputs {
         label: &mut label,

@@ -59,11 +59,19 @@ pub struct Dense<T> {
     shape: [usize; 2],
     order: Order,
     stride: usize,
+    /// Whether the matrix may read only its own lines.
+    lines_only: bool,
 }
 
 impl<T: Copy> Dense<T> {
     pub fn view(&self) -> Result<Matrix<'_, T>> {
-        Matrix::strided(&self.data, self.shape, self.order, self.stride)
+        let Self { ref data, shape, order, stride, lines_only } = *self;
+        let whole = Matrix::strided(data, shape, order, stride)?;
+        if !lines_only {
+            return Ok(whole);
+        }
+        // SAFETY: `strided` has just checked that the lines lie in `data`.
+        Ok(unsafe { Matrix::from_raw_lines(data.as_ptr(), shape, order, stride) })
     }
 }
 
@@ -155,7 +163,8 @@ impl<'a> Draw<'a> {
 
     /// Smooth, tied or nearly tied values, with some share of the fuzzer's own among them.
     pub fn floats(&mut self, count: usize) -> Vec<f64> {
-        let (kind, share) = (self.below(4), self.pick(&[0.0, 0.0, 0.001, 0.3, 1.0]));
+        let kind = self.below(4);
+        let share = self.pick(&[0.0, 0.0, 0.001, 0.3, 1.0]);
         let scale = if kind >= 2 { self.float() } else { 1.0 };
         let own: Vec<f64> = (0..=self.below(3)).map(|_| self.float()).collect();
         let rng = &mut self.rng;
@@ -198,7 +207,8 @@ impl<'a> Draw<'a> {
     }
 
     pub fn labels(&mut self, rows: usize, classes: usize) -> Vec<i64> {
-        let (rows, present) = (self.about(rows), classes - self.below(classes));
+        let rows = self.about(rows);
+        let present = classes - self.below(classes);
         let mut labels: Vec<i64> = (0..rows).map(|_| self.rng.i64(0..present as i64)).collect();
         self.spoil(&mut labels, &[-1, classes as i64, i64::MIN, i64::MAX]);
         trace("labels", labels)
@@ -223,7 +233,7 @@ impl<'a> Draw<'a> {
             self.pick(&[(Order::RowMajor, shape[1]), (Order::ColumnMajor, shape[0])]);
         let stride = self.pick(&[line, line, line + 1, line + 13, line / 2]);
         let span = self.about(Matrix::<T>::span(shape, order, stride));
-        let dense = Dense { data: fill(self, span), shape, order, stride };
+        let dense = Dense { data: fill(self, span), shape, order, stride, lines_only: self.flag() };
         trace(name, &dense);
         dense
     }
@@ -235,7 +245,8 @@ impl<'a> Draw<'a> {
         [rows, columns]: [usize; 2],
         fill: impl FnOnce(&mut Self, usize) -> Vec<T>,
     ) -> Sparse<T> {
-        let (mut indices, mut offsets) = (Vec::new(), vec![0]);
+        let mut indices = Vec::new();
+        let mut offsets = vec![0];
         for _ in 0..rows {
             let stored = self.rng.usize(..=columns);
             indices.extend((0..stored).map(|_| self.rng.usize(..columns) as i32));
@@ -252,7 +263,8 @@ impl<'a> Draw<'a> {
     /// One-vs-rest, or a random code that may have zeros, equal rows and one-sided columns.
     pub fn code(&mut self) -> Result<Code> {
         let [most_classes, most_columns] = self.pick(&[[4, 4], [4, 4], [8, 12], [40, 40]]);
-        let (classes, one_vs_rest) = (1 + self.below(most_classes), self.below(4) == 3);
+        let classes = 1 + self.below(most_classes);
+        let one_vs_rest = self.below(4) == 3;
         let columns = if one_vs_rest { classes } else { 1 + self.below(most_columns) };
         let zeros = self.pick(&[0.0, 0.3, 0.9]);
         let entry = |place: usize| match place % columns == place / columns % columns {

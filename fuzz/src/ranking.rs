@@ -13,7 +13,8 @@ use crate::draw::{Draw, assert_below, assert_no_nan, trace};
 
 /// Scores, and flags that follow them more or less closely.
 fn sample<T: Real + Debug>(draw: &mut Draw<'_>) -> (Vec<bool>, Vec<T>, Option<Vec<f64>>) {
-    let (rows, noise) = (draw.rows(), draw.pick(&[0.5, 0.1, 0.0, 1.0]));
+    let rows = draw.rows();
+    let noise = draw.pick(&[0.5, 0.1, 0.0, 1.0]);
     let scores: Vec<T> = trace("scores", draw.reals(rows));
     let mut flags: Vec<bool> =
         scores.iter().map(|score| (score.wide() > 0.0) != (draw.rng.f64() < noise)).collect();
@@ -46,11 +47,13 @@ pub fn roc<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
 }
 
 pub fn bands<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
-    let (code, compute) = (draw.code()?, draw.compute());
+    let code = draw.code()?;
+    let compute = draw.compute();
     let rows = draw.rows().min(90_000 / code.columns());
     let labels = draw.labels(rows, code.classes());
     let scores = draw.dense("scores", [rows, code.columns()], Draw::reals::<T>);
-    let (scores, weights) = (scores.view()?, draw.sample_weights(rows));
+    let scores = scores.view()?;
+    let weights = draw.sample_weights(rows);
     let bands = if draw.flag() {
         let count = if draw.flag() { draw.about(code.columns()) } else { 1 };
         let prices = draw.magnitudes(4 * count);
@@ -67,7 +70,8 @@ pub fn bands<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
 
 /// The hull of real curves and of made-up ones.
 pub fn curves<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
-    let (compute, mut curves) = (draw.compute(), Vec::new());
+    let compute = draw.compute();
+    let mut curves = Vec::new();
     for _ in 0..draw.below(4) {
         curves.push(if draw.flag() {
             let points = draw.rows();
@@ -93,11 +97,14 @@ pub fn curves<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
 }
 
 pub fn trimmed<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
-    let (code, compute, sets) = (draw.code()?, draw.compute(), draw.below(4));
+    let code = draw.code()?;
+    let compute = draw.compute();
+    let sets = draw.below(4);
     let rows = draw.rows().min(90_000 / code.columns());
     let labels = draw.labels(rows, code.classes());
     let scores = draw.dense("scores", [rows, code.columns()], Draw::reals::<T>);
-    let (bands, weights) = (draw.bands(sets * code.columns()), draw.sample_weights(rows));
+    let bands = draw.bands(sets * code.columns());
+    let weights = draw.sample_weights(rows);
     let sets = bands.len() / code.columns();
     let losses = Arc::new(class_losses(draw, code)?);
     let hull =

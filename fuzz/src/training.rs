@@ -23,8 +23,11 @@ pub fn code(draw: &mut Draw<'_>) -> Result<()> {
 }
 
 pub fn folds(draw: &mut Draw<'_>) -> Result<()> {
-    let (code, rows, compute) = (draw.code()?, draw.below(40), draw.compute());
-    let (labels, points) = (draw.labels(rows, code.classes()), draw.floats(rows));
+    let code = draw.code()?;
+    let rows = draw.below(40);
+    let compute = draw.compute();
+    let labels = draw.labels(rows, code.classes());
+    let points = draw.floats(rows);
     let radial =
         |place: usize| (-(points[place / rows] - points[place % rows]).powi(2)).exp() as f32;
     let mut kernel: Vec<f32> = (0..rows * rows).map(radial).collect();

@@ -1,9 +1,11 @@
 //! NumPy arrays as the core's views.
 
 use demur_core::{Code, Matrix, Order};
-use numpy::IntoPyArray;
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{
+    Element, IntoPyArray, PyArray1, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2,
+    PyReadonlyArrayDyn,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -25,35 +27,30 @@ macro_rules! with_floats {
 }
 pub(crate) use with_floats;
 
-/// Views an aligned array whose rows or columns are contiguous.
+/// Views an aligned array whose rows or columns are contiguous, without a copy.
 pub fn matrix<'a, T: Element + Copy>(
     array: &'a PyReadonlyArray2<'_, T>,
 ) -> PyResult<Matrix<'a, T>> {
     let shape @ [rows, columns] = [array.shape()[0], array.shape()[1]];
-    if array.is_contiguous() {
-        let (order, stride) = if array.is_c_contiguous() {
-            (Order::RowMajor, columns)
-        } else {
-            (Order::ColumnMajor, rows)
-        };
-        return Matrix::strided(array.as_slice()?, shape, order, stride).or_raise();
+    if array.is_c_contiguous() {
+        return Matrix::strided(array.as_slice()?, shape, Order::RowMajor, columns).or_raise();
+    }
+    if array.is_fortran_contiguous() {
+        return Matrix::strided(array.as_slice()?, shape, Order::ColumnMajor, rows).or_raise();
     }
     let size = size_of::<T>() as isize;
-    let (order, stride) = match *array.strides() {
+    let refusal = || PyValueError::new_err("the array needs aligned, contiguous rows or columns");
+    let (order, bytes) = match *array.strides() {
         [down, across] if across == size && down > 0 => (Order::RowMajor, down),
         [down, across] if down == size && across > 0 => (Order::ColumnMajor, across),
-        _ => (Order::RowMajor, -1),
+        _ => return Err(refusal()),
     };
-    if stride < 0 || stride % size != 0 || !array.data().is_aligned() {
-        return Err(PyValueError::new_err("the array needs aligned, contiguous rows or columns"));
+    if bytes % size != 0 || !array.data().is_aligned() {
+        return Err(refusal());
     }
-    let stride = (stride / size) as usize;
-    // SAFETY: the span runs from the array's first entry to its last, so it lies in the buffer that
-    // the borrow keeps alive. This lets blocks of a Fortran array be scored without a copy.
-    let data = unsafe {
-        std::slice::from_raw_parts(array.data(), Matrix::<T>::span(shape, order, stride))
-    };
-    Matrix::strided(data, shape, order, stride).or_raise()
+    // SAFETY: the lines are exactly the array's own entries, which are aligned, and which the borrow
+    // keeps alive for `'a`. The gaps between them are not borrowed, and the matrix never reads them.
+    Ok(unsafe { Matrix::from_raw_lines(array.data(), shape, order, (bytes / size) as usize) })
 }
 
 pub fn code(array: &PyReadonlyArray2<'_, i8>) -> PyResult<Code> {
@@ -65,7 +62,7 @@ pub fn optional<'a>(array: &'a Option<PyReadonlyArray1<'_, f64>>) -> PyResult<Op
 }
 
 /// The bands of a C-ordered array whose last axis holds the two ends.
-pub fn bands<'a>(array: &'a numpy::PyReadonlyArrayDyn<'_, f64>) -> PyResult<&'a [[f64; 2]]> {
+pub fn bands<'a>(array: &'a PyReadonlyArrayDyn<'_, f64>) -> PyResult<&'a [[f64; 2]]> {
     if !array.is_c_contiguous() || array.shape().last() != Some(&2) {
         return Err(PyValueError::new_err("bands needs a low and a high end for each column"));
     }

@@ -1,5 +1,5 @@
 use crate::error::{Error, Result, expect_at_most};
-use crate::matrix::Matrix;
+use crate::matrix::{Matrix, Order};
 
 /// The most classes that a code may have.
 pub const MAX_CLASSES: usize = 1 << 15;
@@ -19,9 +19,10 @@ impl Code {
     /// Checks and copies a code matrix.
     pub fn new(matrix: Matrix<'_, i8>) -> Result<Self> {
         Self::check_shape(matrix.shape())?;
-        let code = Self { entries: matrix.to_vec(), columns: matrix.columns };
+        let code = Self { entries: matrix.to_vec(), columns: matrix.columns() };
         for (row, word) in code.words().enumerate() {
-            match word.iter().fold(0, |largest, sign| largest | sign.unsigned_abs()) {
+            // The magnitudes of valid entries have no bit but the lowest.
+            match word.iter().fold(0, |bits, sign| bits | sign.unsigned_abs()) {
                 0 => return Err(Error::ZeroCodeRow { row }),
                 1 => {}
                 _ => {
@@ -60,13 +61,13 @@ impl Code {
 
     /// Whether `matrix` holds exactly this code.
     pub fn equals(&self, matrix: Matrix<'_, i8>) -> bool {
-        let packed = matrix.steps() == [self.columns, 1];
-        matrix.shape() == [self.classes(), self.columns]
-            && if packed {
-                matrix.data.starts_with(&self.entries)
-            } else {
-                matrix.to_vec() == self.entries
-            }
+        if matrix.shape() != [self.classes(), self.columns] {
+            return false;
+        }
+        match (matrix.order(), matrix.packed()) {
+            (Order::RowMajor, Some(entries)) => entries == self.entries,
+            _ => matrix.to_vec() == self.entries,
+        }
     }
 
     pub(crate) fn word(&self, class: usize) -> &[i8] {

@@ -54,22 +54,22 @@ impl Compute {
         tasks: impl Iterator<Item = Task> + Send,
         work: impl Fn(Task) -> Result<Output> + Sync,
     ) -> Result<Vec<Output>> {
+        // A call of a single task is short, so the first task starts without a poll.
+        let run = |place: usize, task: Task, may_poll: bool| {
+            if place > 0 && may_poll {
+                self.poll()?;
+            }
+            work(task)
+        };
         if threads <= 1 {
-            return tasks
-                .enumerate()
-                .map(
-                    |(place, task)| {
-                        if place > 0 { self.poll().and_then(|()| work(task)) } else { work(task) }
-                    },
-                )
-                .collect();
+            return tasks.enumerate().map(|(place, task)| run(place, task, true)).collect();
         }
-        let (caller, failed) = (thread::current().id(), AtomicBool::new(false));
+        let caller = thread::current().id();
+        let failed = AtomicBool::new(false);
         let tasks = tasks.enumerate().take_while(|_| !failed.load(Relaxed));
         let attempt = |(place, task)| {
-            let open =
-                if place > 0 && thread::current().id() == caller { self.poll() } else { Ok(()) };
-            open.and_then(|()| work(task)).inspect_err(|_| failed.store(true, Relaxed))
+            let on_caller = thread::current().id() == caller;
+            run(place, task, on_caller).inspect_err(|_| failed.store(true, Relaxed))
         };
         map(threads, tasks, attempt).into_iter().collect()
     }
@@ -124,25 +124,15 @@ pub(crate) fn map<Task: Send, Output: Send>(
     done.into_iter().map(|(_, output)| output).collect()
 }
 
-/// Cuts up to `len` items off the front of `rest`, for one task to own.
-pub(crate) fn take_front<'a, T>(rest: &mut &'a mut [T], len: usize) -> &'a mut [T] {
-    let (front, back) = {
-        let all = std::mem::take(rest);
-        all.split_at_mut(len.min(all.len()))
-    };
-    *rest = back;
-    front
+/// How many parts to cut work into. Several for each thread even out a slow core or a large part.
+pub(crate) fn parts_for(threads: usize) -> usize {
+    8 * threads - 7
 }
 
-/// Asks for memory that will be read soon. The processor does not guess strided or scattered reads.
-#[inline(always)]
-pub(crate) fn prefetch<T>(data: &[T], index: usize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has SSE, and a prefetch is a hint that may name any address.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(data.as_ptr().wrapping_add(index).cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (data, index);
+/// Cuts up to `len` items off the front of `rest`, for one task to own.
+pub(crate) fn take_front<'a, T>(rest: &mut &'a mut [T], len: usize) -> &'a mut [T] {
+    let all = std::mem::take(rest);
+    let (front, back) = all.split_at_mut(len.min(all.len()));
+    *rest = back;
+    front
 }

@@ -19,11 +19,27 @@
 //! assert_eq!(loss, [0.0, 1.75 / 3.0]);
 //! # Ok::<(), demur_core::Error>(())
 //! ```
+//!
+//! # Layout
+//!
+//! The files at the top of the source hold what everything uses: errors, floats, matrices, codes
+//! and threads. Each folder imports only from those files and from the folders before it here.
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `simd` | Vector building blocks: tiles, `exp` and `ln`, products, shared sums |
+//! | `columns` | Features to column scores |
+//! | `decoders` | Column scores to a loss for each class |
+//! | `decision` | Losses to labels, confidences and rejections |
+//! | `model` | The loop that takes tiles of rows through those three stages |
+//! | `ranking` | ROC hulls, bands and error-reject curves |
+//! | `training` | Random codes, and cross-validation of kernel machines |
 #![warn(missing_docs)]
 
 mod code;
 mod columns;
 mod compute;
+mod csr;
 mod decision;
 mod decoders;
 mod error;
@@ -38,11 +54,12 @@ mod weights;
 pub use code::{Code, MAX_CLASSES, MAX_CODE_ENTRIES, MAX_COLUMNS};
 pub use columns::{Columns, Kernel};
 pub use compute::Compute;
+pub use csr::Csr;
 pub use decision::*;
 pub use decoders::*;
 pub use error::{Error, Result};
 pub use fearless_simd::Level;
-pub use matrix::{Csr, Matrix, Order};
+pub use matrix::{Matrix, Order};
 pub use model::{Input, Model};
 pub use ranking::*;
 pub use real::Real;

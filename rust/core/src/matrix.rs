@@ -1,3 +1,5 @@
+//! Dense input, borrowed in the layout that the caller has.
+
 use std::ops::Range;
 
 use crate::error::{Error, Result, expect_size};
@@ -12,16 +14,37 @@ pub enum Order {
     ColumnMajor,
 }
 
-/// A borrowed matrix whose rows or columns are contiguous.
+impl Order {
+    /// The number of lines and their length.
+    #[inline(always)]
+    fn lines(self, [rows, columns]: [usize; 2]) -> [usize; 2] {
+        match self {
+            Self::RowMajor => [rows, columns],
+            Self::ColumnMajor => [columns, rows],
+        }
+    }
+}
+
+/// A borrowed matrix whose rows or columns, its lines, are contiguous.
+///
+/// The gaps between the lines of a view may belong to another view, which another thread may be
+/// writing. So the matrix is a pointer, and makes slices only of what it has borrowed.
 #[derive(Debug, Clone, Copy)]
 pub struct Matrix<'a, T> {
-    pub(crate) data: &'a [T],
-    pub(crate) rows: usize,
-    pub(crate) columns: usize,
-    pub(crate) order: Order,
-    /// The distance from one contiguous line to the next.
-    pub(crate) stride: usize,
+    /// The first entry. Every line is valid for reads, and is not written to, during `'a`.
+    start: *const T,
+    /// The memory from the first entry to the last or beyond, if the gaps are borrowed too.
+    memory: Option<&'a [T]>,
+    shape: [usize; 2],
+    order: Order,
+    /// The distance from one line to the next.
+    stride: usize,
 }
+
+// SAFETY: a matrix stands for a `&'a [T]` for each line, and those are `Send` if `T` is `Sync`.
+unsafe impl<T: Sync> Send for Matrix<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for Matrix<'_, T> {}
 
 impl<'a, T: Copy> Matrix<'a, T> {
     /// Views `data` as rows of `columns` entries, one after the other.
@@ -32,69 +55,92 @@ impl<'a, T: Copy> Matrix<'a, T> {
     }
 
     /// Views contiguous lines that start `stride` entries apart.
-    pub fn strided(
-        data: &'a [T],
-        [rows, columns]: [usize; 2],
+    pub fn strided(data: &'a [T], shape: [usize; 2], order: Order, stride: usize) -> Result<Self> {
+        let span = Self::span(shape, order, stride);
+        expect_size("the matrix", "entries", data.len().min(span), span)?;
+        Ok(Self { start: data.as_ptr(), memory: Some(data), shape, order, stride })
+    }
+
+    /// Views contiguous lines that start `stride` entries apart, and never reads between them.
+    ///
+    /// # Safety
+    ///
+    /// The lines must lie in one allocation, and each must meet the conditions of
+    /// [`std::slice::from_raw_parts`] for `'a`.
+    pub unsafe fn from_raw_lines(
+        start: *const T,
+        shape: [usize; 2],
         order: Order,
         stride: usize,
-    ) -> Result<Self> {
-        let span = Self::span([rows, columns], order, stride);
-        expect_size("the matrix", "entries", data.len().min(span), span)?;
-        Ok(Self { data, rows, columns, order, stride })
+    ) -> Self {
+        Self { start, memory: None, shape, order, stride }
     }
 
     /// The entries from the first to the last of a matrix with this layout.
-    pub fn span([rows, columns]: [usize; 2], order: Order, stride: usize) -> usize {
-        let (lines, length) = match order {
-            Order::RowMajor => (rows, columns),
-            Order::ColumnMajor => (columns, rows),
-        };
-        if lines == 0 || length == 0 {
-            0
-        } else {
-            (lines - 1).saturating_mul(stride).saturating_add(length)
+    pub fn span(shape: [usize; 2], order: Order, stride: usize) -> usize {
+        match order.lines(shape) {
+            [0, _] | [_, 0] => 0,
+            [lines, length] => (lines - 1).saturating_mul(stride).saturating_add(length),
         }
     }
 
     /// The number of rows and of columns.
     pub fn shape(&self) -> [usize; 2] {
-        [self.rows, self.columns]
+        self.shape
     }
 
-    pub(crate) fn rows(&self) -> usize {
-        self.rows
-    }
-    pub(crate) fn columns(&self) -> usize {
-        self.columns
-    }
     /// Which lines are contiguous.
     pub fn order(&self) -> Order {
         self.order
     }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.shape[0]
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.shape[1]
+    }
+
+    pub(crate) fn stride(&self) -> usize {
+        self.stride
+    }
+
+    /// The lines and their gaps as one slice, if the gaps may be read.
+    pub(crate) fn memory(&self) -> Option<&'a [T]> {
+        self.memory
+    }
+
+    /// All entries as one slice, line by line, if there are no gaps.
     pub(crate) fn packed(&self) -> Option<&'a [T]> {
-        let length = if self.order == Order::RowMajor { self.columns } else { self.rows };
-        (self.stride == length).then(|| &self.data[..self.rows * self.columns])
-    }
-
-    #[inline(always)]
-    pub(crate) fn steps(&self) -> [usize; 2] {
-        match self.order {
-            Order::RowMajor => [self.stride, 1],
-            Order::ColumnMajor => [1, self.stride],
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn get(&self, row: usize, column: usize) -> T {
-        let [down, across] = self.steps();
-        self.data[row * down + column * across]
+        let [lines, length] = self.order.lines(self.shape);
+        let memory = self.memory.filter(|_| self.stride == length)?;
+        Some(&memory[..lines * length])
     }
 
     /// One contiguous line: a row or a column, as the order has it.
     #[inline(always)]
     pub(crate) fn line(&self, index: usize) -> &'a [T] {
-        let length = if self.order == Order::RowMajor { self.columns } else { self.rows };
-        if length == 0 { &[] } else { &self.data[index * self.stride..][..length] }
+        let [lines, length] = self.order.lines(self.shape);
+        assert!(index < lines, "the matrix has no such line");
+        if length == 0 {
+            return &[];
+        }
+        // SAFETY: this is one of the lines, which every constructor checks or is promised.
+        unsafe { std::slice::from_raw_parts(self.start.add(index * self.stride), length) }
+    }
+
+    pub(crate) fn lines(self) -> impl Iterator<Item = &'a [T]> {
+        let [lines, _] = self.order.lines(self.shape);
+        (0..lines).map(move |index| self.line(index))
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, row: usize, column: usize) -> T {
+        match self.order {
+            Order::RowMajor => self.line(row)[column],
+            Order::ColumnMajor => self.line(column)[row],
+        }
     }
 
     pub(crate) fn expect_shape(
@@ -102,19 +148,18 @@ impl<'a, T: Copy> Matrix<'a, T> {
         name: &'static str,
         [rows, columns]: [usize; 2],
     ) -> Result<()> {
-        expect_size(name, "rows", self.rows, rows)?;
-        expect_size(name, "columns", self.columns, columns)
+        expect_size(name, "rows", self.rows(), rows)?;
+        expect_size(name, "columns", self.columns(), columns)
     }
 
     /// The entries, row by row.
     pub fn to_vec(self) -> Vec<T> {
-        let mut entries = Vec::with_capacity(self.rows * self.columns);
-        for row in 0..self.rows {
+        let [rows, columns] = self.shape;
+        let mut entries = Vec::with_capacity(rows * columns);
+        for row in 0..rows {
             match self.order {
                 Order::RowMajor => entries.extend_from_slice(self.line(row)),
-                Order::ColumnMajor => {
-                    entries.extend((0..self.columns).map(|column| self.get(row, column)))
-                }
+                Order::ColumnMajor => entries.extend(self.lines().map(|column| column[row])),
             }
         }
         entries
@@ -126,50 +171,11 @@ impl<T: Real> Matrix<'_, T> {
     #[cold]
     pub(crate) fn expect_finite(&self, name: &'static str, rows: Range<usize>) -> Result<()> {
         for row in rows {
-            if let Some(column) = (0..self.columns).find(|&column| !self.get(row, column).finite())
-            {
+            let fault = (0..self.columns()).find(|&column| !self.get(row, column).finite());
+            if let Some(column) = fault {
                 return Err(Error::NotFinite { name, row, column });
             }
         }
         Ok(())
-    }
-}
-
-/// A borrowed sparse matrix in compressed rows.
-#[derive(Debug, Clone, Copy)]
-pub struct Csr<'a, T> {
-    /// The stored entries.
-    pub values: &'a [T],
-    /// The column of each stored entry.
-    pub indices: &'a [i32],
-    /// Where each row starts among the entries, and where the last one ends.
-    pub offsets: &'a [i32],
-    /// The number of columns.
-    pub columns: usize,
-}
-
-impl<'a, T: Real> Csr<'a, T> {
-    pub(crate) fn rows(&self) -> usize {
-        self.offsets.len().saturating_sub(1)
-    }
-
-    /// The columns and values of one row, checked.
-    #[inline(always)]
-    pub(crate) fn row(
-        &self,
-        row: usize,
-    ) -> Result<impl Iterator<Item = (usize, T)> + Clone + use<'a, T>> {
-        let span = self.offsets[row] as usize..self.offsets[row + 1] as usize;
-        let (indices, values) = self
-            .indices
-            .get(span.clone())
-            .zip(self.values.get(span))
-            .ok_or(Error::SparseIndex { row })?;
-        let entries = indices.iter().map(|&index| index as usize).zip(values.iter().copied());
-        match entries.clone().find(|&(column, value)| column >= self.columns || !value.finite()) {
-            Some((column, _)) if column >= self.columns => Err(Error::SparseIndex { row }),
-            Some((column, _)) => Err(Error::NotFinite { name: "X", row, column }),
-            None => Ok(entries),
-        }
     }
 }

@@ -67,14 +67,15 @@ macro_rules! real {
             fn key(self) -> $unsigned {
                 // Adding zero turns -0.0 into 0.0.
                 let bits = (self + 0.0).to_bits() as $signed;
-                (bits ^ ((bits >> (<$signed>::BITS - 1)) | <$signed>::MIN)) as $unsigned
+                // The sign bit is always flipped, and all the others if the value is negative.
+                let flipped = (bits >> (<$signed>::BITS - 1)) | <$signed>::MIN;
+                (bits ^ flipped) as $unsigned
             }
             #[inline(always)]
             fn from_key(key: $unsigned) -> Self {
                 let bits = key as $signed;
-                Self::from_bits(
-                    (bits ^ ((!bits >> (<$signed>::BITS - 1)) | <$signed>::MIN)) as $unsigned,
-                )
+                let flipped = (!bits >> (<$signed>::BITS - 1)) | <$signed>::MIN;
+                Self::from_bits((bits ^ flipped) as $unsigned)
             }
             #[inline(always)]
             fn from_pattern(bits: u64) -> Self {

@@ -1,5 +1,10 @@
 //! From the losses of the classes to what the caller asked for.
 
+mod confidence;
+mod outputs;
 mod rejector;
 
-pub use rejector::{Confidence, Outputs, Rejector, Table};
+pub use confidence::Confidence;
+pub use outputs::{Outputs, Table};
+pub(crate) use rejector::Decoded;
+pub use rejector::Rejector;

@@ -1,112 +1,25 @@
 //! From the losses of the classes to labels, confidences and probabilities.
 
-use std::str::FromStr;
-
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use crate::compute::take_front;
+use super::confidence::Confidence;
+use super::outputs::{Outputs, Table, write_lanes};
 use crate::decoders::top_two::{TopTwo, is_class, top_two};
-use crate::error::{Error, Result, expect_all, expect_size};
+use crate::error::{Result, expect_all, expect_size};
 use crate::matrix::Matrix;
 use crate::real::{Real, power_of_two_below};
-use crate::simd::lanes::{Lanes, constant, exp, splat};
+use crate::simd::lanes::{Lanes, constant, splat};
+use crate::simd::math::exp;
 use crate::simd::product::Product;
 use crate::simd::tile::store;
 
-/// What measures how sure a decision is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Confidence {
-    /// Minus the least loss.
-    Loss,
-    /// The runner-up's loss minus the least.
-    Margin,
-    /// The top probability.
-    Probability,
-}
-
-impl FromStr for Confidence {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "loss" => Ok(Self::Loss),
-            "margin" => Ok(Self::Margin),
-            "probability" => Ok(Self::Probability),
-            _ => Err(Error::Choice {
-                name: "confidence",
-                value: name.to_owned(),
-                choices: "loss, margin, probability",
-            }),
-        }
-    }
-}
-
-/// What to report for every class.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Table {
-    /// Its loss.
-    #[default]
-    Losses,
-    /// Minus its loss. Where rounding ties the winner with another class, the winner stays ahead.
-    Scores,
-    /// Its probability, with the winner kept ahead likewise.
-    Probabilities,
-}
-
-/// Where results go, one entry a row. Leave a slice empty to skip what it would hold.
-#[derive(Debug, Default)]
-pub struct Outputs<'a, T> {
-    /// The winning class.
-    pub label: &'a mut [i64],
-    /// The second class.
-    pub runner_up: &'a mut [i64],
-    /// The least loss.
-    pub loss: &'a mut [T],
-    /// The runner-up's loss minus the least.
-    pub margin: &'a mut [T],
-    /// The rejector's confidence.
-    pub confidence: &'a mut [f64],
-    /// Whether the confidence is below the rejector's threshold.
-    pub rejected: &'a mut [bool],
-    /// An entry for each class, row by row.
-    pub table: &'a mut [T],
-    /// What the table holds.
-    pub table_kind: Table,
-}
-
-impl<'a, T> Outputs<'a, T> {
-    /// Cuts off the places of the first `rows` rows; the table has `width` entries a row.
-    pub(crate) fn take_rows(&mut self, rows: usize, width: usize) -> Self {
-        Self {
-            label: take_front(&mut self.label, rows),
-            runner_up: take_front(&mut self.runner_up, rows),
-            loss: take_front(&mut self.loss, rows),
-            margin: take_front(&mut self.margin, rows),
-            confidence: take_front(&mut self.confidence, rows),
-            rejected: take_front(&mut self.rejected, rows),
-            table: take_front(&mut self.table, rows * width),
-            table_kind: self.table_kind,
-        }
-    }
-
-    pub(crate) fn check(&self, rows: usize, width: usize) -> Result<()> {
-        let per_row = [
-            self.label.len(),
-            self.runner_up.len(),
-            self.loss.len(),
-            self.margin.len(),
-            self.confidence.len(),
-            self.rejected.len(),
-        ];
-        let sizes = per_row
-            .map(|found| (found, rows))
-            .into_iter()
-            .chain([(self.table.len(), rows * width)]);
-        sizes
-            .filter(|&(found, _)| found > 0)
-            .try_for_each(|(found, expected)| expect_size("an output", "entries", found, expected))
-    }
+/// A tile as a decoder leaves it.
+pub(crate) struct Decoded<'a, S: Simd, T: Real> {
+    pub losses: &'a mut [Lanes<T, S>],
+    pub top: TopTwo<S, T>,
+    /// Whether the losses are already minus the probabilities.
+    pub are_probabilities: bool,
 }
 
 /// How losses become probabilities, a confidence and a rejection.
@@ -114,7 +27,7 @@ impl<'a, T> Outputs<'a, T> {
 pub struct Rejector<T> {
     confidence: Confidence,
     /// Probabilities are the softmax of minus the losses times this.
-    sharpness: T,
+    inverse_temperature: T,
     threshold: f64,
     /// Maps probabilities to the expected cost of each answer, and then of rejecting.
     costs: Option<Product<T>>,
@@ -130,26 +43,30 @@ impl<T: Real> Rejector<T> {
             value > 0.0 && value.is_finite()
         })?;
         expect_all("threshold", &[threshold], "a number", |value| !value.is_nan())?;
-        let sharpness = T::of(temperature.recip().clamp(1.0 / T::MAX.wide(), T::MAX.wide()));
-        Ok(Self { confidence, sharpness, threshold, costs: None, unit: 1.0 })
+        let inverse = temperature.recip().clamp(1.0 / T::MAX.wide(), T::MAX.wide());
+        Ok(Self {
+            confidence,
+            inverse_temperature: T::of(inverse),
+            threshold,
+            costs: None,
+            unit: 1.0,
+        })
     }
 
     /// Labels become the classes of least expected cost, and the confidence becomes the expected
     /// cost of rejecting minus that. `costs` has a row for each answer and a last one for
     /// rejecting, and a column for each true class.
     pub fn with_costs(self, costs: Matrix<'_, f64>) -> Result<Self> {
-        expect_size("costs", "rows", costs.rows, costs.columns + 1)?;
+        let [answers, classes] = costs.shape();
+        expect_size("costs", "rows", answers, classes + 1)?;
         let entries = costs.to_vec();
         expect_all("a cost", &entries, "finite", f64::is_finite)?;
         // An exact change of unit brings any costs into the range of `f32`.
-        let unit =
-            power_of_two_below(entries.iter().fold(0.0, |largest, cost| cost.abs().max(largest)));
+        let largest = entries.iter().fold(0.0, |largest, cost| cost.abs().max(largest));
+        let unit = power_of_two_below(largest);
         let entries: Vec<f64> = entries.iter().map(|cost| cost / unit).collect();
-        let product = Product::new(
-            "costs",
-            Matrix::row_major(&entries, costs.columns)?,
-            &vec![0.0; costs.rows],
-        )?;
+        let weights = Matrix::row_major(&entries, classes)?;
+        let product = Product::new("costs", weights, &vec![0.0; answers])?;
         Ok(Self { costs: Some(product), unit, ..self })
     }
 
@@ -175,111 +92,105 @@ impl<T: Real> Rejector<T> {
     }
 
     /// Writes the results of a tile whose `count` rows start at row `first` of the outputs.
-    ///
-    /// With `are_probabilities`, the losses are already minus the probabilities.
     #[simd]
-    pub(crate) fn write<S: Simd>(
+    pub(crate) fn decide<S: Simd>(
         &self,
         simd: S,
-        (losses, mut top): (&mut [Lanes<T, S>], TopTwo<S, T>),
-        are_probabilities: bool,
+        decoded: Decoded<'_, S, T>,
         scratch: &mut [Lanes<T, S>],
         outputs: &mut Outputs<'_, T>,
         [first, count]: [usize; 2],
     ) {
+        let Decoded { losses, mut top, are_probabilities } = decoded;
         let classes = losses.len();
-        let (probabilities, expected) = scratch.split_at_mut(classes);
-        let tabulate = !outputs.table.is_empty();
-        let all_probabilities =
-            self.costs.is_some() || (tabulate && outputs.table_kind == Table::Probabilities);
-        let judged = !(outputs.confidence.is_empty() && outputs.rejected.is_empty());
+        let (probabilities, expected_costs) = scratch.split_at_mut(classes);
+        let wants_table = !outputs.table.is_empty();
+        let wants_probabilities =
+            self.costs.is_some() || (wants_table && outputs.table_kind == Table::Probabilities);
+        let wants_confidence = !(outputs.confidence.is_empty() && outputs.rejected.is_empty());
+        // The odds against the winner keep their precision where its probability rounds to 1.
         let by_odds = self.confidence == Confidence::Probability
             && !are_probabilities
             && self.costs.is_none();
 
-        // The odds against the winner keep their precision where its probability rounds to 1.
         let mut odds = constant::<S, T>(simd, 0.0);
         if are_probabilities {
-            if all_probabilities {
-                probabilities
-                    .iter_mut()
-                    .zip(&*losses)
-                    .for_each(|(probability, &loss)| *probability = -loss);
+            if wants_probabilities {
+                for (probability, &loss) in probabilities.iter_mut().zip(&*losses) {
+                    *probability = -loss;
+                }
             }
-        } else if all_probabilities || (judged && by_odds) {
-            for (class, (probability, &loss)) in probabilities.iter_mut().zip(&*losses).enumerate()
-            {
-                *probability = exp::<S, T>(simd, (top.loss - loss) * self.sharpness);
-                odds = is_class::<S, T>(simd, top.label, class).select(odds, odds + *probability);
-            }
-            if all_probabilities {
+        } else if wants_probabilities || (wants_confidence && by_odds) {
+            odds = self.odds_against(simd, losses, &top, probabilities);
+            if wants_probabilities {
                 let share = (odds + T::of(1.0)).recip();
                 probabilities.iter_mut().for_each(|probability| *probability *= share);
             }
         }
-        put(outputs.loss, first, count, top.loss.as_slice(), |loss| loss);
-        put(outputs.margin, first, count, top.margin.as_slice(), |margin| margin);
+        write_lanes(outputs.loss, first, count, top.loss.as_slice(), |loss| loss);
+        write_lanes(outputs.margin, first, count, top.margin.as_slice(), |margin| margin);
 
-        let winner = top.label;
+        // The table ranks by loss, even where costs choose another label.
+        let least_loss = top.label;
         let mut measure = match self.confidence {
             _ if by_odds => odds,
             Confidence::Margin => top.tie_break + top.margin,
-            _ => top.tie_break - top.loss,
+            Confidence::Loss | Confidence::Probability => top.tie_break - top.loss,
         };
         if let Some(costs) = &self.costs {
-            costs.apply(simd, probabilities, expected);
-            top = top_two::<S, T>(simd, &expected[..classes]);
-            measure = expected[classes] - top.loss;
+            costs.apply(simd, probabilities, expected_costs);
+            top = top_two::<S, T>(simd, &expected_costs[..classes]);
+            measure = expected_costs[classes] - top.loss;
         }
         let confidence = |measure: T| {
             if by_odds { 1.0 / (1.0 + measure.wide()) } else { measure.wide() * self.unit }
         };
-        put(outputs.confidence, first, count, measure.as_slice(), confidence);
-        put(outputs.rejected, first, count, measure.as_slice(), |measure| {
-            confidence(measure) < self.threshold
-        });
-        put(outputs.label, first, count, top.label.as_slice(), |class| class.pattern() as i64);
-        put(outputs.runner_up, first, count, top.runner_up.as_slice(), |class| {
-            class.pattern() as i64
-        });
+        let is_rejected = |measure: T| confidence(measure) < self.threshold;
+        let class_number = |class: T| class.pattern() as i64;
+        write_lanes(outputs.confidence, first, count, measure.as_slice(), confidence);
+        write_lanes(outputs.rejected, first, count, measure.as_slice(), is_rejected);
+        write_lanes(outputs.label, first, count, top.label.as_slice(), class_number);
+        write_lanes(outputs.runner_up, first, count, top.runner_up.as_slice(), class_number);
 
-        if tabulate {
-            let table =
-                if outputs.table_kind == Table::Probabilities { probabilities } else { losses };
-            if outputs.table_kind == Table::Scores {
-                table.iter_mut().for_each(|loss| *loss = -*loss);
-            }
+        if wants_table {
+            let table = match outputs.table_kind {
+                Table::Losses => losses,
+                Table::Scores => {
+                    losses.iter_mut().for_each(|loss| *loss = -*loss);
+                    losses
+                }
+                Table::Probabilities => probabilities,
+            };
             if outputs.table_kind != Table::Losses {
-                keep_ahead::<S, T>(simd, table, winner);
+                make_argmax::<S, T>(simd, table, least_loss);
             }
             store(simd, table, count, &mut outputs.table[first * classes..]);
         }
     }
-}
 
-/// Writes the first `count` lanes from place `first` on, unless `output` is empty.
-#[inline(always)]
-fn put<T: Copy, U>(
-    output: &mut [U],
-    first: usize,
-    count: usize,
-    lanes: &[T],
-    convert: impl Fn(T) -> U,
-) {
-    // A whole tile has a length known at compile time, and becomes vector stores.
-    if count == lanes.len()
-        && let Some(places) = output.get_mut(first..first + lanes.len())
-    {
-        places.iter_mut().zip(lanes).for_each(|(place, &lane)| *place = convert(lane));
-    } else if let Some(places) = output.get_mut(first..first + count) {
-        places.iter_mut().zip(lanes).for_each(|(place, &lane)| *place = convert(lane));
+    /// Writes each class's probability over the winner's, and returns the sum of the others'.
+    #[inline(always)]
+    fn odds_against<S: Simd>(
+        &self,
+        simd: S,
+        losses: &[Lanes<T, S>],
+        top: &TopTwo<S, T>,
+        ratios: &mut [Lanes<T, S>],
+    ) -> Lanes<T, S> {
+        let mut odds = constant::<S, T>(simd, 0.0);
+        for (class, (ratio, &loss)) in ratios.iter_mut().zip(losses).enumerate() {
+            *ratio = exp::<S, T>(simd, (top.loss - loss) * self.inverse_temperature);
+            odds = is_class::<S, T>(simd, top.label, class).select(odds, odds + *ratio);
+        }
+        odds
     }
 }
 
 /// Makes the first greatest entry the winner's, moving it by a rounding error if it must.
 #[inline(always)]
-fn keep_ahead<S: Simd, T: Real>(simd: S, table: &mut [Lanes<T, S>], winner: Lanes<T, S>) {
-    let (mut top, mut first) = (table[0], constant::<S, T>(simd, 0.0));
+fn make_argmax<S: Simd, T: Real>(simd: S, table: &mut [Lanes<T, S>], winner: Lanes<T, S>) {
+    let mut top = table[0];
+    let mut first = constant::<S, T>(simd, 0.0);
     for (class, &entry) in table.iter().enumerate() {
         first = entry.simd_gt(top).select(splat(simd, T::from_pattern(class as u64)), first);
         top = top.max(entry);

@@ -2,6 +2,7 @@
 
 mod bands;
 mod decoder;
+pub(crate) mod given;
 mod learned;
 mod loss;
 mod requirements;

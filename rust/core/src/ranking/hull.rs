@@ -1,6 +1,23 @@
 //! The lower convex hull, in exact integers. It serves ROC curves and error-reject curves alike.
+//!
+//! The plain algorithm is Andrew's monotone chain, over every cut of the sorted rows:
+//!
+//! ```text
+//! for each point, from left to right:
+//!     while the last vertex is not below the line from the one before it to the point: drop it
+//!     add the point
+//! ```
+//!
+//! - Coordinates are integer masses and turns are 128-bit products, so ties and collinear points
+//!   are decided exactly.
+//! - The chain first runs over the cuts between buckets. The true hull lies on or below this coarse
+//!   one, so a bucket is sorted only if the best order of its rows would reach below it.
+//! - Cuts above the coarse hull are skipped by one test. That branch is easier to predict than the
+//!   chain's loop.
+//! - Threads take runs of buckets, and the chain then runs once more over their vertices.
 
-use super::buckets::{Buckets, cumulate};
+use super::buckets::Buckets;
+use super::cuts::cumulate;
 use super::sample::{Mass, Sample, add};
 use crate::compute::{Compute, map};
 use crate::error::Result;
@@ -11,7 +28,7 @@ pub(super) type Point = [u64; 2];
 
 /// Twice the area by which `middle` lies below the line from `from` to `to`.
 #[inline(always)]
-fn sag(from: Point, middle: Point, to: Point) -> i128 {
+fn area_below(from: Point, middle: Point, to: Point) -> i128 {
     let step = |point: Point, axis: usize| i128::from(point[axis] as i64 - from[axis] as i64);
     step(middle, 0) * step(to, 1) - step(middle, 1) * step(to, 0)
 }
@@ -33,12 +50,11 @@ impl<Source> Hull<Source> {
         while let [.., (from, _), (middle, _)] = self.vertices[..] {
             // A turn that rounding alone can explain is no turn.
             let extent = |axis: usize| point[axis].abs_diff(from[axis]) as i128;
-            let doubt = if self.rounding == 0 {
-                0
-            } else {
-                2 * i128::from(self.rounding) * (extent(0) + extent(1))
+            let tolerance = match self.rounding {
+                0 => 0,
+                rounding => 2 * i128::from(rounding) * (extent(0) + extent(1)),
             };
-            if sag(from, middle, point) > doubt {
+            if area_below(from, middle, point) > tolerance {
                 break;
             }
             self.vertices.pop();
@@ -62,24 +78,26 @@ pub(super) fn hull_of_cuts<T: Real>(
     below.iter().enumerate().for_each(|(cut, &mass)| coarse.push(mass, cut));
 
     // No cut inside a bucket does better than having all its negatives before its positives.
-    let mut promising = Vec::with_capacity(buckets.groups.len());
+    let mut candidates = Vec::with_capacity(buckets.groups.len());
     for edge in coarse.vertices.windows(2) {
-        let [(from, first), (to, end)] = [edge[0], edge[1]];
-        promising.extend(
-            (first..end).map(|bucket| sag(from, [below[bucket + 1][0], below[bucket][1]], to) > 0),
-        );
+        let (from, first) = edge[0];
+        let (to, end) = edge[1];
+        let best_case = |bucket: usize| [below[bucket + 1][0], below[bucket][1]];
+        candidates.extend((first..end).map(|bucket| area_below(from, best_case(bucket), to) > 0));
     }
-    let ranking = buckets.open(&promising, compute);
+    let sorted = buckets.sort(&candidates, compute);
 
     let threads = compute.threads_for(sample.scores.len() / 2);
-    let parts = map(threads, ranking.parts(threads), |part| {
-        let (mut hull, mut mass) = (Hull::new(0), below[part.start]);
+    let parts = map(threads, sorted.parts(threads), |part| {
+        let mut hull = Hull::new(0);
+        let mut mass = below[part.start];
         let mut edge = coarse.vertices.partition_point(|&(_, cut)| cut <= part.start) - 1;
         for bucket in part {
             edge += usize::from(coarse.vertices[edge + 1].1 == bucket);
-            let (from, to) = (coarse.vertices[edge].0, coarse.vertices[edge + 1].0);
-            ranking.visit(bucket, |group, starts| {
-                if starts & ((sag(from, mass, to) > 0) | (mass == from)) {
+            let from = coarse.vertices[edge].0;
+            let to = coarse.vertices[edge + 1].0;
+            sorted.visit(bucket, |group, starts| {
+                if starts & ((area_below(from, mass, to) > 0) | (mass == from)) {
                     hull.push(mass, group.low.wide());
                 }
                 mass = add(mass, group.mass);

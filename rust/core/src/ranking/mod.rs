@@ -3,18 +3,24 @@
 //! Only a curve needs all rows sorted. The others count the rows in buckets, see from the counts
 //! which buckets could hold the answer, and sort those alone. The results are exact either way.
 
-mod bands;
+mod bucket_map;
 mod buckets;
 mod columns;
-mod costs;
+mod cost_bands;
 mod curve;
+mod curve_hull;
+mod cuts;
 mod hull;
+mod rate_bands;
 mod roc;
 mod sample;
 mod sort;
-mod spread;
+mod sorted;
+mod tangents;
 
-pub use bands::{cost_bands, rate_bands};
-pub use costs::{Costs, Tangent, band_tangents};
-pub use curve::{Curve, CurveHull, error_reject_curve, error_reject_hull, trimmed_loss_hull};
+pub use cost_bands::cost_bands;
+pub use curve::{Curve, error_reject_curve};
+pub use curve_hull::{CurveHull, error_reject_hull, trimmed_loss_hull};
+pub use rate_bands::rate_bands;
 pub use roc::{RocHull, roc_hull};
+pub use tangents::{Costs, Tangent, band_tangents};

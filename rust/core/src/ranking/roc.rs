@@ -1,5 +1,7 @@
+//! The ROC convex hull.
+
 use super::hull::hull_of_cuts;
-use super::sample::{Sample, fixed_point};
+use super::sample::{Mass, Sample, fixed_point};
 use crate::compute::Compute;
 use crate::error::{Error, Result};
 use crate::real::Real;
@@ -26,26 +28,25 @@ pub fn roc_hull<T: Real>(
 ) -> Result<RocHull> {
     // Each rate is a share of its own side, so each side gets the full precision.
     let masses = fixed_point(weights, positive.len(), |row| positive[row])?;
-    let mut vertices =
-        hull_of_cuts(Sample::new("y_score", scores, positive, masses.as_deref())?, compute)?;
+    let sample = Sample::new("y_score", scores, positive, masses.as_deref())?;
+    let mut vertices = hull_of_cuts(sample, compute)?;
     vertices.reverse();
     let total = vertices[0].0;
     if total.contains(&0) {
         return Err(Error::OneSided);
     }
     let rates = |side: usize| -> Vec<f64> {
-        vertices
-            .iter()
-            .map(|(below, _)| (total[side] - below[side]) as f64 / total[side] as f64)
-            .collect()
+        let rate = |below: Mass| (total[side] - below[side]) as f64 / total[side] as f64;
+        vertices.iter().map(|&(below, _)| rate(below)).collect()
     };
-    let twice_area: u128 = vertices
-        .windows(2)
-        .map(|edge| {
-            u128::from(edge[0].0[0] - edge[1].0[0])
-                * u128::from(2 * total[1] - edge[0].0[1] - edge[1].0[1])
-        })
-        .sum();
+    let mut twice_area = 0;
+    for edge in vertices.windows(2) {
+        let (left, _) = edge[0];
+        let (right, _) = edge[1];
+        let width = left[0] - right[0];
+        let both_heights = 2 * total[1] - left[1] - right[1];
+        twice_area += u128::from(width) * u128::from(both_heights);
+    }
     Ok(RocHull {
         fpr: rates(0),
         tpr: rates(1),

@@ -1,6 +1,6 @@
 //! Scored rows on two sides, with weights as exact integers.
 
-use crate::error::{Result, expect_all, expect_at_most, expect_size};
+use crate::error::{Result, expect_at_most, expect_size};
 use crate::real::power_of_two_below;
 use crate::weights::check_weights;
 
@@ -13,6 +13,12 @@ pub(super) type Mass = [u64; 2];
 #[inline(always)]
 pub(super) fn add(a: Mass, b: Mass) -> Mass {
     [a[0] + b[0], a[1] + b[1]]
+}
+
+/// The weight on both sides together.
+#[inline(always)]
+pub(super) fn sum(mass: Mass) -> u64 {
+    mass[0] + mass[1]
 }
 
 #[derive(Clone, Copy)]
@@ -58,22 +64,8 @@ pub(super) fn fixed_point(
     let shrink = largest.map(|weight| 1.0 / power_of_two_below(weight));
     let units = ((1u64 << 61) / rows.next_power_of_two() as u64) as f64;
     let mass = |(row, &weight): (usize, &f64)| {
-        ((weight * shrink[usize::from(side(row))] * units) as i64).max(i64::from(weight > 0.0))
-            as u64
+        let rounded = (weight * shrink[usize::from(side(row))] * units) as i64;
+        rounded.max(i64::from(weight > 0.0)) as u64
     };
     Ok(Some(weights.iter().enumerate().map(mass).collect()))
-}
-
-pub(super) fn check_rates(rates: &[f64]) -> Result<()> {
-    expect_all("a rate", rates, "between 0 and 1", |rate| (0.0..=1.0).contains(&rate))
-}
-
-/// The most mass whose share of `total`, rounded to a float, is at most `rate`.
-///
-/// So 29 of 100 rows fit a rate of 0.29, although that float is a little less than 29/100.
-pub(super) fn budget(rate: f64, total: u64) -> u64 {
-    let bits = rate.abs().to_bits();
-    let half_ulps = u128::from((bits & ((1 << 52) - 1) | 1 << 52) * 2 + 1);
-    let shift = 1076 - (bits >> 52) as u32;
-    ((half_ulps * u128::from(total)).checked_shr(shift).unwrap_or(0) as u64).min(total)
 }

@@ -1,13 +1,29 @@
-//! An affine map applied to a tile. A library's matrix product would need the rows in memory, and
-//! its rounding would depend on the batch.
+//! An affine map applied to a tile.
+//!
+//! The plain algorithm:
+//!
+//! ```text
+//! for each output o:
+//!     out[o] = intercept[o]
+//!     for each input i: out[o] += weight[o][i] * in[i]
+//! ```
+//!
+//! - Up to 16 outputs, a panel, are summed at once in registers. Each input is then loaded once for
+//!   the panel, and the independent sums hide the latency of a multiply-add.
+//! - A panel's weights are stored input by input, so they are read straight through.
+//! - The same layout lets a single or sparse row put the outputs across the lanes instead. Both
+//!   ways add the inputs in the same order, so their bits agree.
+//!
+//! A library's matrix product would need the rows in memory, and its rounding would depend on the
+//! batch.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::lanes::{Lanes, splat};
 use crate::error::{Result, expect_size};
 use crate::matrix::Matrix;
 use crate::real::Real;
-use crate::simd::lanes::{Lanes, splat};
 
 /// Outputs whose weights lie side by side: a whole number of vectors at every level.
 const PANEL: usize = 16;
@@ -27,9 +43,9 @@ impl<T: Real> Product<T> {
         expect_size(name, "rows", outputs, intercepts.len())?;
         let mut panels = vec![[T::default(); PANEL]; outputs.div_ceil(PANEL) * (inputs + 1)];
         for (output, &intercept) in intercepts.iter().enumerate() {
-            let column = std::iter::once(intercept)
-                .chain((0..inputs).map(|input| weights.get(output, input)));
-            for (entries, value) in panels[output / PANEL * (inputs + 1)..].iter_mut().zip(column) {
+            let panel = &mut panels[output / PANEL * (inputs + 1)..];
+            let row = (0..inputs).map(|input| weights.get(output, input));
+            for (entries, value) in panel.iter_mut().zip(std::iter::once(intercept).chain(row)) {
                 entries[output % PANEL] = T::of(value);
             }
         }
@@ -72,9 +88,8 @@ impl<T: Real> Product<T> {
         outputs: &mut [T],
     ) {
         let lanes = Lanes::<T, S>::LEN;
-        for (panel, outputs) in
-            self.panels.chunks_exact(self.inputs + 1).zip(outputs.chunks_exact_mut(PANEL))
-        {
+        let panels = self.panels.chunks_exact(self.inputs + 1);
+        for (panel, outputs) in panels.zip(outputs.chunks_exact_mut(PANEL)) {
             let mut sums = [splat(simd, T::default()); PANEL / 2];
             let sums = &mut sums[..PANEL / lanes];
             for (sum, intercepts) in sums.iter_mut().zip(panel[0].chunks_exact(lanes)) {
@@ -92,6 +107,7 @@ impl<T: Real> Product<T> {
     }
 }
 
+/// Computes `COUNT` outputs of a panel, from its output `FIRST` on.
 #[inline(always)]
 fn accumulate<S: Simd, T: Real, const FIRST: usize, const COUNT: usize>(
     simd: S,

@@ -1,4 +1,22 @@
 //! Many sums over one table of vectors: a sparse matrix product with its common parts shared.
+//!
+//! The plain algorithm:
+//!
+//! ```text
+//! for each class c:
+//!     sum[c] = 0
+//!     for each (input, factor) that c lists: sum[c] += factor * table[input]
+//! ```
+//!
+//! - Without factors, classes that agree on a run of columns have the same partial sum there. It is
+//!   computed once, as a node, and they list the node. Runs double in length for as long as that
+//!   saves additions: to about six columns in a large random code, to nearly all in one-vs-rest,
+//!   and not at all in one-vs-one.
+//! - Terms go into four running sums in turn, to hide the latency of an addition. Lists are padded
+//!   with a slot that holds zero, so there is no loop for a remainder.
+//! - Slots are checked when a list is built and stored ready scaled, so the inner loop has neither
+//!   a bounds check nor a shift.
+//! - [`Arithmetic`] lets the same lists add logarithms, for losses that would overflow.
 
 use std::ops::Range;
 
@@ -6,26 +24,36 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rustc_hash::FxHashMap;
 
+use super::lanes::{Lanes, splat};
+use super::math::{ln, softplus_tail};
 use crate::real::Real;
-use crate::simd::lanes::{Lanes, ln, softplus_tail, splat};
 
-/// Terms are taken this many at a time, into as many running sums, to hide an addition's latency.
+/// Terms are taken this many at a time, into as many running sums.
 const GROUP: usize = 4;
 /// A shared partial sum costs about this many terms, as it is also stored.
 const NODE_COST: usize = 3;
 
 /// A term is its slot times this, so that an addressing mode can scale it to the widest vector.
-const SPREAD: u32 = 8;
+const SLOT_STEP: u32 = 8;
 
 /// Sums of the slots of a table. Slot 0 holds zero, then come the inputs, then the partial sums.
 #[derive(Debug, Clone)]
 pub(crate) struct Sums<T> {
     inputs: usize,
+    /// The two slots that each partial sum adds.
     nodes: Vec<[u32; 2]>,
     terms: Vec<[u32; GROUP]>,
     /// The factor of each term, or empty if all are 1.
     factors: Vec<[T; GROUP]>,
+    /// The groups of terms of each sum.
     spans: Vec<Range<usize>>,
+}
+
+/// The slot that holds a class's sum over one run of columns.
+#[derive(Clone, Copy)]
+struct Part {
+    run: u32,
+    slot: u32,
 }
 
 /// How to add and to scale: plain numbers, or logarithms where those would overflow.
@@ -113,56 +141,54 @@ impl<T: Real> Sums<T> {
     }
 
     /// One sum for each rising list of inputs, of which each run of columns has `choices`.
-    ///
-    /// Classes often agree on a run of columns, and then share its partial sum. Runs double in
-    /// length for as long as that saves additions: to about six columns in a large random code, to
-    /// nearly all in one-vs-rest, and not at all in one-vs-one.
     pub fn shared(
         inputs: usize,
         choices: usize,
         lists: impl Iterator<Item = impl Iterator<Item = usize>>,
     ) -> Self {
         let mut sums = Self::empty(inputs);
-        // Each term as its run of columns and its slot.
-        let mut lists: Vec<Vec<(u32, u32)>> = lists
-            .map(|list| list.map(|input| ((input / choices) as u32, input as u32 + 1)).collect())
-            .collect();
-        loop {
-            let (known, mut saved) = (sums.nodes.len(), 0);
-            let mut slot_of_pair = FxHashMap::default();
-            let mut merge = |run: &[(u32, u32)]| match *run {
-                [(_, left), (place, right)] => {
-                    saved += 1;
-                    let slot = slot_of_pair.entry([left, right]).or_insert_with(|| {
-                        sums.nodes.push([left, right]);
-                        (inputs + sums.nodes.len()) as u32
-                    });
-                    (place / 2, *slot)
-                }
-                _ => (run[0].0 / 2, run[0].1),
-            };
-            let merged = lists
-                .iter()
-                .map(|list| list.chunk_by(|a, b| a.0 / 2 == b.0 / 2).map(&mut merge).collect())
-                .collect();
-            if saved <= NODE_COST * (sums.nodes.len() - known) {
-                sums.nodes.truncate(known);
-                break;
-            }
+        let leaf = |input: usize| Part { run: (input / choices) as u32, slot: input as u32 + 1 };
+        let mut lists: Vec<Vec<Part>> = lists.map(|list| list.map(leaf).collect()).collect();
+        while let Some(merged) = sums.merge_runs(&lists) {
             lists = merged;
         }
         for list in lists {
-            sums.push(&list.iter().map(|&(_, slot)| slot).collect::<Vec<_>>());
+            sums.push(&list.iter().map(|part| part.slot).collect::<Vec<_>>());
         }
         sums
     }
 
+    /// Joins neighbouring runs in pairs, unless the new nodes would cost more than they save.
+    fn merge_runs(&mut self, lists: &[Vec<Part>]) -> Option<Vec<Vec<Part>>> {
+        let old_nodes = self.nodes.len();
+        let mut saved = 0;
+        let mut slot_of_pair = FxHashMap::default();
+        let mut merge = |parts: &[Part]| {
+            let run = parts[0].run / 2;
+            let &[left, right] = parts else { return Part { run, slot: parts[0].slot } };
+            saved += 1;
+            let node = [left.slot, right.slot];
+            let slot = *slot_of_pair.entry(node).or_insert_with(|| {
+                self.nodes.push(node);
+                (self.inputs + self.nodes.len()) as u32
+            });
+            Part { run, slot }
+        };
+        let neighbours = |a: &Part, b: &Part| a.run / 2 == b.run / 2;
+        let merged =
+            lists.iter().map(|list| list.chunk_by(neighbours).map(&mut merge).collect()).collect();
+        if saved <= NODE_COST * (self.nodes.len() - old_nodes) {
+            self.nodes.truncate(old_nodes);
+            return None;
+        }
+        Some(merged)
+    }
+
     fn push(&mut self, slots: &[u32]) {
-        assert!(
-            slots.iter().all(|&slot| (slot as usize) < self.slots() && slot <= u32::MAX / SPREAD)
-        );
+        let in_range = |&slot: &u32| (slot as usize) < self.slots() && slot <= u32::MAX / SLOT_STEP;
+        assert!(slots.iter().all(in_range));
         let start = self.terms.len();
-        self.terms.extend(grouped(slots).map(|group| group.map(|slot| SPREAD * slot)));
+        self.terms.extend(grouped(slots).map(|group| group.map(|slot| SLOT_STEP * slot)));
         self.spans.push(start..self.terms.len());
     }
 
@@ -194,8 +220,8 @@ impl<T: Real> Sums<T> {
             table[slot] = A::add::<S, T>(simd, table[left as usize], table[right as usize]);
         }
         let table = &table[..self.slots()];
-        let step = size_of::<Lanes<T, S>>() / SPREAD as usize;
-        // SAFETY: `push` checked that each term is a slot times SPREAD, and the table has all slots.
+        let step = size_of::<Lanes<T, S>>() / SLOT_STEP as usize;
+        // SAFETY: `push` checked that each term is a slot times SLOT_STEP, and the table has all slots.
         // Without bounds checks and shifts, decoding takes a seventh less time.
         let at = |term: u32| unsafe { *table.as_ptr().byte_add(term as usize * step) };
         for (sum, span) in sums.iter_mut().zip(&self.spans) {

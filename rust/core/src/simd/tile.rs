@@ -1,15 +1,30 @@
 //! Moving rows between a matrix and the lanes of a tile.
+//!
+//! The plain algorithm is `tile[column][lane] = matrix[first + lane][column]`, entry by entry.
+//!
+//! - In a column-major matrix the lanes of a column lie side by side, so it is a single load.
+//! - A row-major matrix is read in squares, a vector from each row, that are transposed in
+//!   registers. A square of side `n` takes `n log n` shuffles, against `n^2` moves of single entries.
+//! - A row's last vector runs on into the next row, and the extra columns are never used. Where the
+//!   gaps between rows may not be read, it is moved back to overlap the vector before it instead,
+//!   and a row shorter than a vector is read as a head and a tail that overlap.
+//! - When only half of a square is kept, the compiler drops half of the shuffles.
+//! - Later rows are prefetched, because the processor does not guess reads that jump between lines.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use crate::compute::prefetch;
+use super::lanes::Lanes;
+use super::prefetch::prefetch;
 use crate::matrix::{Matrix, Order};
 use crate::real::Real;
-use crate::simd::lanes::Lanes;
 
 /// The most lanes of any vector: sixteen `f32` in 512 bits.
 pub(crate) const MAX_LANES: usize = 16;
+/// How many bytes ahead each column of a column-major matrix is prefetched.
+const COLUMN_PREFETCH: usize = 512;
+/// How many bytes ahead a row-major matrix is prefetched, unless the next tile is farther.
+const ROW_PREFETCH: usize = 4096;
 
 /// The transpose of the square whose vectors `line` gives, in the first `LEN` places.
 #[inline(always)]
@@ -28,6 +43,18 @@ fn transpose<S: Simd, V: SimdBase<S>>(line: impl Fn(usize) -> V) -> [V; MAX_LANE
         }
     }
     square
+}
+
+/// The transpose of the square that holds the first vector of each `row`.
+#[inline(always)]
+fn read_square<'a, S: Simd, T: Real>(
+    simd: S,
+    row: impl Fn(usize) -> &'a [T],
+) -> [Lanes<T, S>; MAX_LANES] {
+    transpose(
+        #[inline(always)]
+        |lane| Lanes::<T, S>::from_slice(simd, &row(lane)[..Lanes::<T, S>::LEN]),
+    )
 }
 
 /// A vector from the front of `data`, padded with zeros if that is too short.
@@ -50,57 +77,129 @@ fn padded<T: Real>(data: &[T]) -> [T; MAX_LANES] {
 /// Loads `count` rows from row `first` on, as one vector for each column.
 ///
 /// `tile` has room for the columns rounded up to whole vectors. Lanes past `count` mean nothing.
-#[simd]
+#[inline(always)]
 pub(crate) fn load<S: Simd, T: Real>(
+    simd: S,
+    matrix: &Matrix<'_, T>,
+    rows @ [first, _]: [usize; 2],
+    tile: &mut [Lanes<T, S>],
+) {
+    match (matrix.order(), matrix.memory()) {
+        (Order::ColumnMajor, _) => load_columns(simd, matrix, first, tile),
+        (Order::RowMajor, Some(memory)) => load_across_rows(simd, matrix, memory, rows, tile),
+        (Order::RowMajor, None) => load_within_rows(simd, matrix, rows, tile),
+    }
+}
+
+#[simd]
+fn load_columns<S: Simd, T: Real>(
+    simd: S,
+    matrix: &Matrix<'_, T>,
+    first: usize,
+    tile: &mut [Lanes<T, S>],
+) {
+    let matrix = *matrix;
+    for (column, vector) in tile[..matrix.columns()].iter_mut().enumerate() {
+        let rest = match matrix.memory() {
+            Some(memory) => &memory[column * matrix.stride() + first..],
+            None => &matrix.line(column)[first..],
+        };
+        prefetch(rest, COLUMN_PREFETCH / size_of::<T>());
+        *vector = read(simd, rest);
+    }
+}
+
+/// Loads rows with vectors that may run on past their ends, anywhere in `memory`.
+#[simd]
+fn load_across_rows<S: Simd, T: Real>(
+    simd: S,
+    matrix: &Matrix<'_, T>,
+    memory: &[T],
+    [first, count]: [usize; 2],
+    tile: &mut [Lanes<T, S>],
+) {
+    let lanes = Lanes::<T, S>::LEN;
+    let columns = matrix.columns();
+    let stride = matrix.stride();
+    let ahead = (ROW_PREFETCH / size_of::<T>()).max(lanes * stride);
+    for (column, vectors) in (0..columns).step_by(lanes).zip(tile.chunks_exact_mut(lanes)) {
+        let start = first * stride + column;
+        let window = memory.get(start..start + (lanes - 1) * stride + lanes);
+        let Some(window) = window.filter(|_| count == lanes) else {
+            let square = transpose(
+                #[inline(always)]
+                |lane| read(simd, &memory[start + lane.min(count - 1) * stride..]),
+            );
+            vectors.copy_from_slice(&square[..lanes]);
+            continue;
+        };
+        let row = |lane: usize| &window[lane * stride..];
+        if columns - column <= lanes / 2 {
+            (0..lanes).step_by(2).for_each(|lane| prefetch(window, lane * stride + ahead));
+            vectors[..lanes / 2].copy_from_slice(&read_square(simd, row)[..lanes / 2]);
+        } else {
+            (0..lanes).for_each(|lane| prefetch(window, lane * stride + ahead));
+            vectors.copy_from_slice(&read_square(simd, row)[..lanes]);
+        }
+    }
+}
+
+/// Loads rows without reading anything but their own entries.
+#[simd]
+fn load_within_rows<S: Simd, T: Real>(
     simd: S,
     matrix: &Matrix<'_, T>,
     [first, count]: [usize; 2],
     tile: &mut [Lanes<T, S>],
 ) {
-    let (data, stride, lanes) = (matrix.data, matrix.stride, Lanes::<T, S>::LEN);
-    if matrix.order == Order::ColumnMajor {
-        for (column, vector) in tile[..matrix.columns].iter_mut().enumerate() {
-            prefetch(data, column * stride + first + 512 / size_of::<T>());
-            *vector = read(simd, &data[column * stride + first..]);
-        }
-        return;
+    let lanes = Lanes::<T, S>::LEN;
+    let columns = matrix.columns();
+    let ahead = (ROW_PREFETCH / size_of::<T>()).max(lanes * matrix.stride());
+    let mut rows = [matrix.line(first); MAX_LANES];
+    for (lane, row) in rows[..lanes].iter_mut().enumerate() {
+        *row = matrix.line(first + lane.min(count - 1));
     }
-    let ahead = (4096 / size_of::<T>()).max(lanes * stride);
-    // The last vector of a row may run on into the next row; those columns are never used.
-    for (column, vectors) in (0..matrix.columns).step_by(lanes).zip(tile.chunks_exact_mut(lanes)) {
-        let start = first * stride + column;
-        let Some(window) =
-            data.get(start..start + (lanes - 1) * stride + lanes).filter(|_| count == lanes)
-        else {
-            let row = |lane: usize| &data[start + lane.min(count - 1) * stride..];
-            vectors.copy_from_slice(
-                &transpose(
-                    #[inline(always)]
-                    |lane| read(simd, row(lane)),
-                )[..lanes],
-            );
-            continue;
+    if columns < lanes {
+        rows[..lanes].iter().for_each(|row| prefetch(row, ahead));
+        return match columns {
+            ..=2 => load_short_rows::<S, T, 1>(simd, &rows, tile),
+            3..=4 => load_short_rows::<S, T, 2>(simd, &rows, tile),
+            5..=8 => load_short_rows::<S, T, 4>(simd, &rows, tile),
+            _ => load_short_rows::<S, T, 8>(simd, &rows, tile),
         };
-        let row = |lane: usize| &window[lane * stride..][..lanes];
-        // Keeping half of the columns lets the compiler drop half of the shuffles.
-        if matrix.columns - column <= lanes / 2 {
-            (0..lanes).step_by(2).for_each(|lane| prefetch(window, lane * stride + ahead));
-            vectors[..lanes / 2].copy_from_slice(
-                &transpose(
-                    #[inline(always)]
-                    |lane| Lanes::<T, S>::from_slice(simd, row(lane)),
-                )[..lanes / 2],
-            );
+    }
+    for column in (0..columns).step_by(lanes) {
+        let start = column.min(columns - lanes);
+        let row = |lane: usize| &rows[lane][start..];
+        let vectors = &mut tile[start..][..lanes];
+        (0..lanes).for_each(|lane| prefetch(row(lane), ahead));
+        if columns - column <= lanes / 2 {
+            vectors[lanes / 2..].copy_from_slice(&read_square(simd, row)[lanes / 2..lanes]);
         } else {
-            (0..lanes).for_each(|lane| prefetch(window, lane * stride + ahead));
-            vectors.copy_from_slice(
-                &transpose(
-                    #[inline(always)]
-                    |lane| Lanes::<T, S>::from_slice(simd, row(lane)),
-                )[..lanes],
-            );
+            vectors.copy_from_slice(&read_square(simd, row)[..lanes]);
         }
     }
+}
+
+/// Loads rows of `HALF` to `2 * HALF` entries, as their first `HALF` and their last `HALF`.
+#[inline(always)]
+fn load_short_rows<S: Simd, T: Real, const HALF: usize>(
+    simd: S,
+    rows: &[&[T]; MAX_LANES],
+    tile: &mut [Lanes<T, S>],
+) {
+    let tail = rows[0].len() - HALF;
+    let square = transpose(
+        #[inline(always)]
+        |lane| {
+            let mut entries = [T::default(); MAX_LANES];
+            entries[..HALF].copy_from_slice(&rows[lane][..HALF]);
+            entries[HALF..2 * HALF].copy_from_slice(&rows[lane][tail..][..HALF]);
+            Lanes::<T, S>::from_slice(simd, &entries[..Lanes::<T, S>::LEN])
+        },
+    );
+    tile[..HALF].copy_from_slice(&square[..HALF]);
+    tile[tail..][..HALF].copy_from_slice(&square[HALF..2 * HALF]);
 }
 
 /// Stores `count` lanes as rows at the front of `table`. It may overwrite the rows after them.

@@ -1,6 +1,7 @@
 //! The parts of training that are too slow in Python.
 
 mod random_code;
+mod smo;
 mod svm_folds;
 
 pub use random_code::random_code;

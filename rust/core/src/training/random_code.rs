@@ -1,7 +1,18 @@
 //! Random codes whose closest two rows are far apart.
 //!
-//! Two rows are as far apart as the columns where they hold opposite signs. The search draws
-//! codes, keeps the best, and then moves each row in turn away from its nearest neighbours.
+//! Two rows are as far apart as the columns where they hold opposite signs. The plain algorithm
+//! draws many codes and keeps the one whose least distance is greatest.
+//!
+//! - Draws alone improve very slowly, so the best one starts a local search. Each row in turn makes
+//!   the change that moves it farthest from its neighbours.
+//! - Most single changes leave the least distance as it is, which gives a search nothing to follow.
+//!   It lowers the sum of `NEIGHBOUR_BASE^-distance` instead, in which the nearest rows count most.
+//! - Filling zeros always adds distance, so each row is held to the mean number of signs.
+//! - Rows are also kept as bit sets, which makes a distance a population count for 64 columns.
+//! - The effort is counted in entries compared, not in time, so a seed gives the same code on any
+//!   machine.
+
+use std::cmp::Ordering;
 
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
@@ -13,9 +24,9 @@ use crate::matrix::Matrix;
 /// The search's effort, in entries compared.
 const EFFORT: usize = 3_000_000_000;
 /// A neighbour one step nearer counts this much more.
-const PULL: f32 = 3.0;
+const NEIGHBOUR_BASE: f32 = 3.0;
 /// Neighbours this much farther than the nearest hardly count, and are skipped.
-const HORIZON: u32 = 6;
+const MAX_EXCESS: u32 = 6;
 
 /// A random code with about the share `zeros` of zeros, the same for the same `seed`.
 ///
@@ -24,15 +35,9 @@ const HORIZON: u32 = 6;
 pub fn random_code(classes: usize, columns: usize, zeros: f64, seed: u64) -> Result<Code> {
     Code::check_shape([classes, columns])?;
     expect_all("zeros", &[zeros], "at least 0 and below 1", |share| (0.0..1.0).contains(&share))?;
-    let splits = |sides: f64| sides.powi(classes.min(64) as i32);
-    let available =
-        if zeros > 0.0 { (splits(3.0) + 1.0) / 2.0 - splits(2.0) } else { splits(2.0) / 2.0 - 1.0 };
-    expect_all(
-        "n_columns",
-        &[columns as f64],
-        "at most the number of distinct columns",
-        |asked| asked <= available,
-    )?;
+    let available = distinct_columns(classes, zeros > 0.0);
+    let requirement = "at most the number of distinct columns";
+    expect_all("n_columns", &[columns as f64], requirement, |asked| asked <= available)?;
 
     let mut rng = Rng::with_seed(seed);
     // Small codes have little room for moves, so they rely on many draws and fresh starts.
@@ -42,21 +47,14 @@ pub fn random_code(classes: usize, columns: usize, zeros: f64, seed: u64) -> Res
     let sweeps = (EFFORT / starts / sweep).clamp(1, 60);
     let mut best: Option<(u32, Vec<i8>)> = None;
     for _ in 0..starts {
-        let mut held = 0;
-        let drawn = (0..draws).map(|_| Draft::draw(classes, columns, zeros, &mut rng));
-        let mut draft = drawn
-            .inspect(|draft| held += draft.signs.iter().filter(|&&sign| sign != 0).count())
-            .max_by_key(|draft| if draws > 1 { draft.least_distance() } else { 0 })
-            .expect("draws > 0");
-        // The mean over all draws: the best one owes its lead partly to having few zeros.
-        let signs = held.div_ceil(draws * classes);
+        let (mut candidate, signs) = best_draw([classes, columns], zeros, draws, &mut rng);
         for round in 0..=sweeps {
-            let distance = draft.least_distance();
+            let distance = candidate.least_distance();
             if best.as_ref().is_none_or(|(record, _)| distance > *record) {
-                best = Some((distance, draft.signs.clone()));
+                best = Some((distance, candidate.signs.clone()));
             }
             if round < sweeps {
-                (0..classes).for_each(|row| draft.improve(row, signs, &mut rng));
+                (0..classes).for_each(|row| candidate.improve(row, signs, &mut rng));
             }
         }
     }
@@ -66,7 +64,85 @@ pub fn random_code(classes: usize, columns: usize, zeros: f64, seed: u64) -> Res
     }
 }
 
-struct Draft {
+/// How many columns have both sides, counting a column and its mirror once.
+fn distinct_columns(classes: usize, with_zeros: bool) -> f64 {
+    let all = |symbols: f64| symbols.powi(classes.min(64) as i32);
+    if with_zeros { (all(3.0) + 1.0) / 2.0 - all(2.0) } else { all(2.0) / 2.0 - 1.0 }
+}
+
+/// The best of some draws, and the mean number of signs in a row over all of them. The best draw's
+/// own number would be too high, since it owes its lead partly to having few zeros.
+fn best_draw(
+    [classes, columns]: [usize; 2],
+    zeros: f64,
+    draws: usize,
+    rng: &mut Rng,
+) -> (Candidate, usize) {
+    let mut signs = 0;
+    let best = (0..draws)
+        .map(|_| Candidate::draw(classes, columns, zeros, rng))
+        .inspect(|candidate| signs += count_signs(&candidate.signs))
+        .max_by_key(|candidate| if draws > 1 { candidate.least_distance() } else { 0 });
+    (best.expect("draws > 0"), signs.div_ceil(draws * classes))
+}
+
+fn count_signs(entries: &[i8]) -> usize {
+    entries.iter().filter(|&&sign| sign != 0).count()
+}
+
+/// Random entries. Later attempts are steered towards columns that can still be used.
+fn draw_column(classes: usize, zeros: f64, attempt: usize, rng: &mut Rng) -> Vec<i8> {
+    // A third of zeros reaches every column soonest, once the likely ones are taken.
+    let zeros = if zeros > 0.0 && attempt > 50 { 1.0 / 3.0 } else { zeros };
+    let mut entry = || if rng.f64() < zeros { 0 } else { 2 * i8::from(rng.bool()) - 1 };
+    let mut signs: Vec<i8> = (0..classes).map(|_| entry()).collect();
+    for side in [1, -1] {
+        if attempt > 10 && !signs.contains(&side) {
+            signs[rng.usize(..classes)] = side;
+        }
+    }
+    signs
+}
+
+/// A new sign for one entry of a row, and how far it lowers the sum that the search minimizes.
+#[derive(Clone, Copy)]
+struct Change {
+    column: usize,
+    sign: i8,
+    gain: f32,
+}
+
+/// The weight of a row's neighbours on each side of each column.
+struct Neighbours {
+    plus: Vec<f32>,
+    minus: Vec<f32>,
+    least_distance: u32,
+}
+
+impl Neighbours {
+    fn opposed_to(&self, column: usize, sign: i8) -> f32 {
+        match sign {
+            1 => self.minus[column],
+            -1 => self.plus[column],
+            _ => 0.0,
+        }
+    }
+
+    /// The best of the changes that `new_sign` proposes, given each column and its old sign.
+    fn best_change(&self, word: &[i8], new_sign: impl Fn(usize, i8) -> i8) -> Option<Change> {
+        let change = |(column, &old): (usize, &i8)| {
+            let sign = new_sign(column, old);
+            // A step away from a neighbour gains less than a step towards it loses.
+            let gain =
+                self.opposed_to(column, sign) - NEIGHBOUR_BASE * self.opposed_to(column, old);
+            (sign != old).then_some(Change { column, sign, gain })
+        };
+        word.iter().enumerate().filter_map(change).max_by(|a, b| a.gain.total_cmp(&b.gain))
+    }
+}
+
+/// A code during the search.
+struct Candidate {
     classes: usize,
     columns: usize,
     signs: Vec<i8>,
@@ -77,16 +153,16 @@ struct Draft {
 }
 
 /// A column without its overall sign, or `None` if it is one-sided.
-fn split(column: impl Iterator<Item = i8>) -> Option<Vec<i8>> {
+fn canonical(column: impl Iterator<Item = i8>) -> Option<Vec<i8>> {
     let mut column: Vec<i8> = column.collect();
     let first = *column.iter().find(|&&sign| sign != 0)?;
     column.iter_mut().for_each(|sign| *sign *= first);
     column.contains(&-1).then_some(column)
 }
 
-impl Draft {
+impl Candidate {
     fn draw(classes: usize, columns: usize, zeros: f64, rng: &mut Rng) -> Self {
-        let mut draft = Self {
+        let mut candidate = Self {
             classes,
             columns,
             signs: vec![0; classes * columns],
@@ -95,37 +171,26 @@ impl Draft {
         };
         for column in 0..columns {
             for attempt in 0.. {
-                // A third of zeros reaches every column soonest, once the likely ones are taken.
-                let zeros = if zeros > 0.0 && attempt > 50 { 1.0 / 3.0 } else { zeros };
-                let mut entry = || {
-                    if rng.f64() < zeros {
-                        0
-                    } else if rng.bool() {
-                        1
-                    } else {
-                        -1
-                    }
-                };
-                let mut signs: Vec<i8> = (0..classes).map(|_| entry()).collect();
-                for side in [1, -1] {
-                    if attempt > 10 && !signs.contains(&side) {
-                        signs[rng.usize(..classes)] = side;
-                    }
-                }
-                if split(signs.iter().copied()).is_some_and(|split| draft.used.insert(split)) {
-                    signs.iter().enumerate().for_each(|(row, &sign)| draft.set(row, column, sign));
+                let signs = draw_column(classes, zeros, attempt, rng);
+                if canonical(signs.iter().copied()).is_some_and(|key| candidate.used.insert(key)) {
+                    signs
+                        .iter()
+                        .enumerate()
+                        .for_each(|(row, &sign)| candidate.set(row, column, sign));
                     break;
                 }
             }
         }
-        draft
+        candidate
     }
 
     fn set(&mut self, row: usize, column: usize, sign: i8) {
         self.signs[row * self.columns + column] = sign;
         let sides = &mut self.bits[row * self.columns.div_ceil(64) + column / 64];
+        let place = column % 64;
         for (side, holds) in sides.iter_mut().zip([sign > 0, sign < 0]) {
-            *side = *side & !(1 << (column % 64)) | u64::from(holds) << (column % 64);
+            *side &= !(1 << place);
+            *side |= u64::from(holds) << place;
         }
     }
 
@@ -147,11 +212,11 @@ impl Draft {
     }
 
     /// Rewrites one entry unless that leaves its column one-sided or repeated.
-    fn rewrite(&mut self, row: usize, column: usize, sign: i8) -> bool {
+    fn try_set(&mut self, row: usize, column: usize, sign: i8) -> bool {
         let entries = self.signs[column..].iter().step_by(self.columns).copied();
         let changed =
             entries.clone().enumerate().map(|(other, old)| if other == row { sign } else { old });
-        let Some((old, new)) = split(entries).zip(split(changed)) else { return false };
+        let Some((old, new)) = canonical(entries).zip(canonical(changed)) else { return false };
         let fresh = self.used.insert(new);
         if fresh {
             self.used.remove(&old);
@@ -160,66 +225,49 @@ impl Draft {
         fresh
     }
 
-    /// Moves `row` away from its nearest neighbours, and towards holding `target` signs.
-    fn improve(&mut self, row: usize, target: usize, rng: &mut Rng) {
+    fn neighbours(&self, row: usize, rng: &mut Rng) -> Neighbours {
         let mut distances: Vec<u32> = self.distances(row, 0).collect();
         distances[row] = u32::MAX;
-        let nearest = distances.iter().copied().min().unwrap_or(0);
-        // The weight of the neighbours on each side of each column.
-        let (mut plus, mut minus) = (vec![0.0f32; self.columns], vec![0.0f32; self.columns]);
+        let least_distance = distances.iter().copied().min().unwrap_or(0);
+        let mut plus = vec![0.0; self.columns];
+        let mut minus = vec![0.0; self.columns];
         for (other, &distance) in distances.iter().enumerate() {
-            if distance - nearest <= HORIZON {
-                // The jitter breaks ties, and lets the search leave a plateau.
-                let weight = PULL.powi(-((distance - nearest) as i32)) * (1.0 + 0.3 * rng.f32());
-                for ((plus, minus), &sign) in plus.iter_mut().zip(&mut minus).zip(self.word(other))
-                {
-                    *plus += f32::from(sign.max(0)) * weight;
-                    *minus += f32::from(-sign.min(0)) * weight;
-                }
+            let excess = distance - least_distance;
+            if excess > MAX_EXCESS {
+                continue;
+            }
+            // The jitter breaks ties, and lets the search leave a plateau.
+            let weight = NEIGHBOUR_BASE.powi(-(excess as i32)) * (1.0 + 0.3 * rng.f32());
+            for ((plus, minus), &sign) in plus.iter_mut().zip(&mut minus).zip(self.word(other)) {
+                *plus += f32::from(sign.max(0)) * weight;
+                *minus += f32::from(-sign.min(0)) * weight;
             }
         }
-        let opposed = |column: usize, sign: i8| match sign {
-            1 => minus[column],
-            -1 => plus[column],
-            _ => 0.0,
-        };
-        // How the sum of PULL^-distance falls with a change: parting gains less than meeting loses.
-        let gain =
-            |column: usize, old: i8, new: i8| opposed(column, new) - PULL * opposed(column, old);
-        let word = self.word(row).to_vec();
-        let best = |new: &dyn Fn(usize, i8) -> i8| {
-            let changes =
-                word.iter().enumerate().map(|(column, &old)| (column, old, new(column, old)));
-            let gains = changes
-                .filter(|(_, old, new)| old != new)
-                .map(|(column, old, new)| (gain(column, old, new), column, new));
-            gains.max_by(|a, b| a.0.total_cmp(&b.0))
-        };
-        let flip = best(&|_, old| -old);
-        let clear = best(&|_, _| 0);
-        let fill = best(&|column, old| {
-            if old != 0 {
-                old
-            } else if minus[column] > plus[column] {
-                1
-            } else {
-                -1
-            }
+        Neighbours { plus, minus, least_distance }
+    }
+
+    /// Moves `row` away from its nearest neighbours, and towards holding `target` signs.
+    fn improve(&mut self, row: usize, target: usize, rng: &mut Rng) {
+        let neighbours = self.neighbours(row, rng);
+        let word = self.word(row);
+        let flip = neighbours.best_change(word, |_, old| -old);
+        let clear = neighbours.best_change(word, |_, _| 0);
+        let fill = neighbours.best_change(word, |column, old| match old {
+            0 if neighbours.minus[column] > neighbours.plus[column] => 1,
+            0 => -1,
+            _ => old,
         });
-        let held = word.iter().filter(|&&sign| sign != 0).count();
-        let gained = |change: Option<(f32, usize, i8)>| change.map_or(f32::MIN, |(gain, ..)| gain);
-        let changes = if held < target {
-            [fill, None]
-        } else if held > target {
-            [clear, None]
-        } else if gained(fill) + gained(clear) > gained(flip).max(0.0) {
-            [fill, clear]
-        } else {
+        let gain = |change: Option<Change>| change.map_or(f32::MIN, |change| change.gain);
+        let changes = match count_signs(word).cmp(&target) {
+            Ordering::Less => [fill, None],
+            Ordering::Greater => [clear, None],
+            Ordering::Equal if gain(fill) + gain(clear) > gain(flip).max(0.0) => [fill, clear],
             // Rows that cannot be told apart must move, even for the worse.
-            [flip.filter(|&(gain, ..)| gain > 0.0 || nearest == 0), None]
+            Ordering::Equal if gain(flip) > 0.0 || neighbours.least_distance == 0 => [flip, None],
+            Ordering::Equal => [None, None],
         };
-        for (_, column, sign) in changes.into_iter().flatten() {
-            if !self.rewrite(row, column, sign) {
+        for Change { column, sign, .. } in changes.into_iter().flatten() {
+            if !self.try_set(row, column, sign) {
                 break;
             }
         }

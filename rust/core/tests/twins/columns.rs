@@ -9,7 +9,9 @@ use crate::naive::dot;
 use crate::outputs::table;
 
 fn compressed<T: Real>(dense: &[T], columns: usize) -> (Vec<T>, Vec<i32>, Vec<i32>) {
-    let (mut values, mut indices, mut offsets) = (vec![], vec![], vec![0]);
+    let mut values = vec![];
+    let mut indices = vec![];
+    let mut offsets = vec![0];
     for row in dense.chunks(columns) {
         for (index, &value) in row.iter().enumerate().filter(|(_, value)| **value != T::default()) {
             values.push(value);
@@ -31,7 +33,8 @@ fn check_scores<T: Real>(
     features: &[f64],
     expected: &[f64],
 ) {
-    let (width, count) = (columns.features(), columns.count());
+    let width = columns.features();
+    let count = columns.count();
     let rejector = Rejector::new(Confidence::Loss, 1.0, 0.0).unwrap();
     let model = Model::new(Some(columns), Decoder::Passthrough(count), rejector).unwrap();
     let model = model.scaled(scaling[0], scaling[1]).unwrap();
@@ -55,43 +58,96 @@ proptest! {
     #![proptest_config(config(100))]
 
     #[test]
-    fn linear_scores_are_dot_products(seed: u64, rows in 0..40usize, width in 1..40usize, count in 1..50usize, centered: bool) {
+    fn linear_scores_are_dot_products(
+        seed: u64,
+        rows in 0..40usize,
+        width in 1..40usize,
+        count in 1..50usize,
+        centered: bool,
+    ) {
         let mut rng = Rng::with_seed(seed);
-        let (weights, intercepts, factors) = (uniform(&mut rng, count * width), uniform(&mut rng, count), uniform(&mut rng, width));
-        let (features, centers) = (half_zero(&mut rng, rows * width), if centered { uniform(&mut rng, width) } else { vec![0.0; width] });
+        let weights = uniform(&mut rng, count * width);
+        let intercepts = uniform(&mut rng, count);
+        let factors = uniform(&mut rng, width);
+        let features = half_zero(&mut rng, rows * width);
+        let centers = if centered { uniform(&mut rng, width) } else { vec![0.0; width] };
         let mut expected = vec![];
         for row in features.chunks(width) {
             let scaled: Vec<f64> = (0..width).map(|j| (row[j] - centers[j]) * factors[j]).collect();
-            expected.extend(weights.chunks(width).zip(&intercepts).map(|(weights, intercept)| dot(weights, &scaled) + intercept));
+            expected.extend(
+                weights
+                    .chunks(width)
+                    .zip(&intercepts)
+                    .map(|(weights, intercept)| dot(weights, &scaled) + intercept),
+            );
         }
         let weights = Matrix::row_major(&weights, width).unwrap();
-        check_scores(Columns::<f32>::linear(weights, &intercepts).unwrap(), [&centers, &factors], &features, &expected);
-        check_scores(Columns::<f64>::linear(weights, &intercepts).unwrap(), [&centers, &factors], &features, &expected);
+        check_scores(
+            Columns::<f32>::linear(weights, &intercepts).unwrap(),
+            [&centers, &factors],
+            &features,
+            &expected,
+        );
+        check_scores(
+            Columns::<f64>::linear(weights, &intercepts).unwrap(),
+            [&centers, &factors],
+            &features,
+            &expected,
+        );
     }
 
     #[test]
-    fn kernel_scores_are_sums_over_support_vectors(seed: u64, width in 1..8usize, vectors in 1..40usize, count in 1..10usize, radial: bool) {
+    fn kernel_scores_are_sums_over_support_vectors(
+        seed: u64,
+        width in 1..8usize,
+        vectors in 1..40usize,
+        count in 1..10usize,
+        radial: bool,
+    ) {
         let mut rng = Rng::with_seed(seed);
-        let (support, duals, intercepts) = (uniform(&mut rng, vectors * width), half_zero(&mut rng, count * vectors), uniform(&mut rng, count));
+        let support = uniform(&mut rng, vectors * width);
+        let duals = half_zero(&mut rng, count * vectors);
+        let intercepts = uniform(&mut rng, count);
         let kernel = |_| {
             let gamma = [0.1, 0.5][rng.usize(..2)];
-            if radial { Kernel::Rbf { gamma } } else { Kernel::Polynomial { gamma, coef0: 0.5, degree: rng.u32(..5) } }
+            if radial {
+                Kernel::Rbf { gamma }
+            } else {
+                Kernel::Polynomial { gamma, coef0: 0.5, degree: rng.u32(..5) }
+            }
         };
         let kernels: Vec<Kernel> = (0..count).map(kernel).collect();
         let features = half_zero(&mut rng, 21 * width);
         let mut expected = vec![];
         for x in features.chunks(width) {
             for (column, duals) in duals.chunks(vectors).enumerate() {
-                let values: Vec<f64> = support.chunks(width).map(|s| match kernels[column] {
-                    Kernel::Rbf { gamma } => (-gamma * (dot(x, x) - 2.0 * dot(x, s) + dot(s, s))).exp(),
-                    Kernel::Polynomial { gamma, coef0, degree } => (gamma * dot(x, s) + coef0).powi(degree as i32),
-                }).collect();
+                let values: Vec<f64> = support
+                    .chunks(width)
+                    .map(|s| match kernels[column] {
+                        Kernel::Rbf { gamma } => {
+                            (-gamma * (dot(x, x) - 2.0 * dot(x, s) + dot(s, s))).exp()
+                        }
+                        Kernel::Polynomial { gamma, coef0, degree } => {
+                            (gamma * dot(x, s) + coef0).powi(degree as i32)
+                        }
+                    })
+                    .collect();
                 expected.push(dot(duals, &values) + intercepts[column]);
             }
         }
         let (values, indices, offsets) = compressed(&duals, vectors);
         let duals = Csr { values: &values, indices: &indices, offsets: &offsets, columns: vectors };
-        let columns = Columns::<f64>::kernel_machines(Matrix::row_major(&support, width).unwrap(), duals, &kernels, &intercepts);
-        check_scores(columns.unwrap(), [&vec![0.0; width], &vec![1.0; width]], &features, &expected);
+        let columns = Columns::<f64>::kernel_machines(
+            Matrix::row_major(&support, width).unwrap(),
+            duals,
+            &kernels,
+            &intercepts,
+        );
+        check_scores(
+            columns.unwrap(),
+            [&vec![0.0; width], &vec![1.0; width]],
+            &features,
+            &expected,
+        );
     }
 }

@@ -5,19 +5,21 @@ use std::sync::Arc;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::class_losses::{ClassLosses, Loss};
-use super::extreme::{ORDINARY, Tile, mend};
+use super::class_losses::ClassLosses;
+use super::extreme::{LARGE_SCORE, Tile, correct_extremes};
+use super::function::Loss;
 use crate::decoders::bands::{Band, rounded_bands, side, trim};
 use crate::decoders::requirements::Requirements;
 use crate::decoders::top_two::{TopTwo, is_class, top_two};
 use crate::error::{Result, expect_all, expect_size};
 use crate::real::{Real, convert};
-use crate::simd::lanes::{Lanes, constant, sign, splat};
+use crate::simd::lanes::{Lanes, constant, splat};
+use crate::simd::math::sign;
 
 /// Loss decoding, optionally of trimmed, scaled or hardened scores.
 #[derive(Debug, Clone)]
 pub struct LossDecoder<T> {
-    pub(crate) losses: Arc<ClassLosses<T>>,
+    losses: Arc<ClassLosses<T>>,
     /// Each column's band, or empty.
     bands: Vec<[T; 2]>,
     reading: Reading<T>,
@@ -26,7 +28,7 @@ pub struct LossDecoder<T> {
 /// What a score outside its band counts as.
 #[derive(Debug, Clone, PartialEq)]
 enum Reading<T> {
-    AsItIs,
+    Raw,
     Scaled(Vec<T>),
     Side,
     Answer { fill_twice: bool },
@@ -35,7 +37,7 @@ enum Reading<T> {
 impl<T: Real> LossDecoder<T> {
     /// Decodes the scores as they are.
     pub fn new(losses: impl Into<Arc<ClassLosses<T>>>) -> Self {
-        Self { losses: losses.into(), bands: Vec::new(), reading: Reading::AsItIs }
+        Self { losses: losses.into(), bands: Vec::new(), reading: Reading::Raw }
     }
 
     /// Scores inside their column's band count as 0.
@@ -71,30 +73,27 @@ impl<T: Real> LossDecoder<T> {
         Requirements { scratch: losses.scratch + 2 * losses.classes + losses.columns, ..losses }
     }
 
+    /// `max_abs` is each row's largest score in magnitude. Without `every_class`, only the losses of
+    /// the best two classes must be right.
     #[simd]
     pub(crate) fn decode<S: Simd>(
         &self,
         simd: S,
         scores: &mut [Lanes<T, S>],
-        peak: Lanes<T, S>,
+        max_abs: Lanes<T, S>,
         scratch: &mut [Lanes<T, S>],
         losses: &mut [Lanes<T, S>],
         every_class: bool,
     ) -> TopTwo<S, T> {
-        let (table, spare) = scratch.split_at_mut(self.losses.sums.slots());
+        let (table, spare) = scratch.split_at_mut(self.losses.table_size());
         let (hinges, spare) = spare.split_at_mut(losses.len());
-        if self.reading == Reading::AsItIs {
+        if self.reading == Reading::Raw {
             self.losses.evaluate(simd, self.losses.loss, scores, &self.bands, table, losses);
             let mut top = top_two::<S, T>(simd, losses);
-            if peak.simd_ge(T::of(ORDINARY)).any_true() {
+            if max_abs.simd_ge(T::of(LARGE_SCORE)).any_true() {
                 self.read(simd, scores);
-                mend(
-                    simd,
-                    &self.losses,
-                    Tile { scores, peak, table, losses, spare },
-                    &mut top,
-                    every_class,
-                );
+                let tile = Tile { scores, max_abs, table, losses, spare };
+                correct_extremes(simd, &self.losses, tile, &mut top, every_class);
             }
             return top;
         }
@@ -108,7 +107,7 @@ impl<T: Real> LossDecoder<T> {
         }
         let mut top = top_two::<S, T>(simd, losses);
         if matches!(self.reading, Reading::Answer { .. }) {
-            self.order_ties(simd, hinges, &mut top);
+            self.set_tie_break(simd, hinges, &mut top);
         }
         top
     }
@@ -122,9 +121,11 @@ impl<T: Real> LossDecoder<T> {
             scores.iter_mut().for_each(|score| *score = sign::<S, T>(simd, *score));
         }
         for (score, &[low, high]) in scores.iter_mut().zip(&self.bands) {
-            let side =
-                side(simd, *score, [splat(simd, low), splat(simd, high)], [-1.0, 1.0].map(T::of));
-            *score = if hard { side } else { trim::<S, T>(simd, *score, [low, high]) };
+            *score = if hard {
+                side(simd, *score, [splat(simd, low), splat(simd, high)], [T::of(-1.0), T::of(1.0)])
+            } else {
+                trim::<S, T>(simd, *score, [low, high])
+            };
         }
         if let Reading::Scaled(scales) = &self.reading {
             for (score, &scale) in scores.iter_mut().zip(scales) {
@@ -136,14 +137,17 @@ impl<T: Real> LossDecoder<T> {
     /// Moves the confidence by less than half a step, so that a rule can reject part of
     /// the many rows that a count of votes leaves tied.
     #[inline(always)]
-    fn order_ties<S: Simd>(&self, simd: S, hinges: &[Lanes<T, S>], top: &mut TopTwo<S, T>) {
-        let (mut own, mut rival) = (hinges[0], constant::<S, T>(simd, f64::INFINITY));
+    fn set_tie_break<S: Simd>(&self, simd: S, hinges: &[Lanes<T, S>], top: &mut TopTwo<S, T>) {
+        let mut own = hinges[0];
+        let mut rival = constant::<S, T>(simd, f64::INFINITY);
         for (class, &hinge) in hinges.iter().enumerate() {
             let won = is_class::<S, T>(simd, top.label, class);
-            (own, rival) = (won.select(hinge, own), won.select(rival, rival.min(hinge)));
+            own = won.select(hinge, own);
+            rival = won.select(rival, rival.min(hinge));
         }
         let lead = rival.min(T::of(1e6)) - own.min(T::of(1e6));
-        top.tie_break = lead / (lead.abs() + T::of(1.0)) * T::of(0.2 / self.losses.finish[0][1]);
+        let squashed = lead / (lead.abs() + T::of(1.0));
+        top.tie_break = squashed * T::of(0.2 / self.losses.normalizer(0).divisor);
     }
 
     /// Puts every class but the winner at least half a unit of loss behind it.
@@ -171,9 +175,9 @@ impl<T: Real> LossDecoder<T> {
             *entry = finalist.select(loss, constant::<S, T>(simd, f64::INFINITY));
         }
         let winner = top_two::<S, T>(simd, of_filled);
-        for (class, (loss, &[_, divisor])) in losses.iter_mut().zip(&self.losses.finish).enumerate()
-        {
-            let behind = loss.max(winner.loss + T::of(0.5 / divisor));
+        for (class, loss) in losses.iter_mut().enumerate() {
+            let half_unit = T::of(0.5 / self.losses.normalizer(class).divisor);
+            let behind = loss.max(winner.loss + half_unit);
             *loss = is_class::<S, T>(simd, winner.label, class).select(*loss, behind);
         }
     }

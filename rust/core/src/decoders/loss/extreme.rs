@@ -1,4 +1,14 @@
-//! The right label for scores so large that losses overflow, vanish or swallow each other.
+//! The right label for scores so large that losses overflow, vanish or hide each other.
+//!
+//! The plain algorithm is to take the class of least loss in exact arithmetic. Floats do that well
+//! enough for ordinary scores, so this runs afterwards, and only on a tile with a large score.
+//!
+//! 1. Losses that overflowed would all tie. They are evaluated again on a scale that keeps their
+//!    order: as logarithms for the exponential loss, and for the others from scores shrunk by a
+//!    power of two, since a huge score's loss is a power of the score.
+//! 2. A huge term that two classes share hides the terms that tell them apart, and smooth losses
+//!    can underflow to a tie. Classes within rounding of the best are therefore compared in pairs,
+//!    on the terms that they do not share. This is scalar code, as it is rare.
 //!
 //! Each step changes only the lanes that need it, so a row's neighbours never affect it.
 
@@ -7,113 +17,164 @@ use std::f64::consts::LN_2;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::class_losses::{ClassLosses, Loss};
+use super::class_losses::ClassLosses;
+use super::function::Loss;
 use crate::decoders::top_two::{TopTwo, top_two};
 use crate::real::Real;
-use crate::simd::lanes::{Lanes, constant, exp, lanes_of, splat};
+use crate::simd::lanes::{Lanes, Mask, constant, lanes_of, splat};
+use crate::simd::math::{exp, ln};
 
 /// With scores below this, no loss is large or small enough to hide a real difference.
-pub(crate) const ORDINARY: f64 = 8.0;
-/// Losses above this may have swallowed a difference that matters.
-const LARGE: f64 = 256.0;
+pub(super) const LARGE_SCORE: f64 = 8.0;
+/// Rounding a loss above this may hide a difference that matters.
+const LARGE_LOSS: f64 = 256.0;
 
 /// One tile on its way through loss decoding.
-pub(crate) struct Tile<'a, V> {
+pub(super) struct Tile<'a, V> {
     pub scores: &'a [V],
     /// At least the largest magnitude of a score.
-    pub peak: V,
+    pub max_abs: V,
     pub table: &'a mut [V],
     pub losses: &'a mut [V],
-    /// Room for a loss for each class and a score for each column.
+    /// Room for a loss for each class and then a score for each column.
     pub spare: &'a mut [V],
 }
 
-/// Mends the losses and the top. Without `every_class`, only the best two losses must be right.
+/// What orders the classes: their losses, or stand-ins where those are out of range.
+struct SortKeys<S: Simd, T: Real> {
+    top: TopTwo<S, T>,
+    /// The lanes whose keys are stand-ins.
+    saturated: Mask<T, S>,
+}
+
+/// A power of two that brings any score so far down that its square is finite.
+#[inline(always)]
+fn shrink_factor<T: Real>() -> T {
+    T::of(0.5f64.powi(T::BIAS as i32 * 3 / 4))
+}
+
+/// Corrects the losses and the top two. Without `every_class`, only their losses must be right.
 #[simd]
-pub(crate) fn mend<S: Simd, T: Real>(
+pub(super) fn correct_extremes<S: Simd, T: Real>(
     simd: S,
     class_losses: &ClassLosses<T>,
-    tile: Tile<'_, Lanes<T, S>>,
+    mut tile: Tile<'_, Lanes<T, S>>,
     top: &mut TopTwo<S, T>,
     every_class: bool,
 ) {
-    let Tile { scores, peak, table, losses, spare } = tile;
-    let (ranks, shrunk) = spare.split_at_mut(losses.len());
-    let loss = class_losses.loss;
-    let unusual = peak.simd_ge(T::of(ORDINARY));
-    let mut overflowed = peak.simd_gt(class_losses.safe_score);
-    if loss == Loss::Exponential && !every_class {
+    let mut overflowed = tile.max_abs.simd_gt(class_losses.safe_score);
+    if class_losses.loss == Loss::Exponential && !every_class {
         overflowed &= top.runner_up_loss.simd_ge(class_losses.safe_loss);
     }
-    // What decides between classes: their losses, or stand-ins where those are out of range.
-    let (mut ranked, mut saturated) = (*top, overflowed);
-    let mut size = if loss == Loss::Linear { peak } else { top.loss };
-    let shrink = T::of(0.5f64.powi(T::BIAS as i32 * 3 / 4));
-    let grow = T::of(1.0) / shrink;
-    let regrow = if loss == Loss::Quadratic { grow } else { T::of(1.0) };
-
     if overflowed.any_true() {
-        if loss == Loss::Exponential {
-            class_losses.evaluate_logarithms(simd, scores, table, ranks);
-        } else {
-            // For huge scores each other loss is a power of the score, so it scales with it.
-            shrunk.iter_mut().zip(scores).for_each(|(shrunk, &score)| *shrunk = score * shrink);
-            class_losses.evaluate(simd, loss, shrunk, &[], table, ranks);
+        let keys = redo_overflowed(simd, class_losses, &mut tile, overflowed, top);
+        break_near_ties(simd, class_losses, &tile, &tile.spare[..tile.losses.len()], keys, top);
+    } else {
+        let keys = SortKeys { top: *top, saturated: overflowed };
+        break_near_ties(simd, class_losses, &tile, tile.losses, keys, top);
+    }
+}
+
+/// Step 1. It leaves each class's sort key at the front of `tile.spare`.
+#[inline(always)]
+fn redo_overflowed<S: Simd, T: Real>(
+    simd: S,
+    class_losses: &ClassLosses<T>,
+    tile: &mut Tile<'_, Lanes<T, S>>,
+    overflowed: Mask<T, S>,
+    top: &mut TopTwo<S, T>,
+) -> SortKeys<S, T> {
+    let loss = class_losses.loss;
+    let in_logarithms = loss == Loss::Exponential;
+    let (keys, shrunk) = tile.spare.split_at_mut(tile.losses.len());
+    if in_logarithms {
+        class_losses.evaluate_logarithms(simd, tile.scores, tile.table, keys);
+    } else {
+        for (shrunk, &score) in shrunk.iter_mut().zip(tile.scores) {
+            *shrunk = score * shrink_factor::<T>();
         }
-        for (value, &rank) in losses.iter_mut().zip(&*ranks) {
-            let restored = if loss == Loss::Exponential {
-                exp::<S, T>(simd, rank)
-            } else {
-                rank * grow * regrow
-            };
-            *value =
-                (overflowed & !value.is_finite()).select(restored.min(T::MAX).max(-T::MAX), *value);
-        }
-        *top = top_two::<S, T>(simd, losses);
-        saturated &= top.runner_up_loss.simd_ge(T::MAX) | top.loss.simd_le(-T::MAX);
-        for (rank, &value) in ranks.iter_mut().zip(&*losses) {
-            *rank = saturated.select(*rank, value);
-        }
-        ranked = top_two::<S, T>(simd, ranks);
-        let gap = if loss == Loss::Exponential {
-            let share = constant::<S, T>(simd, 1.0) - exp::<S, T>(simd, -ranked.margin);
-            let margin = exp::<S, T>(
-                simd,
-                ranked.runner_up_loss
-                    + crate::simd::lanes::ln::<S, T>(simd, share.max(T::of(T::EPSILON))),
-            );
-            share.simd_gt(T::default()).select(margin, share)
-        } else {
-            ranked.margin * grow * regrow
-        };
-        (top.label, top.runner_up) = (ranked.label, ranked.runner_up);
-        top.margin = saturated.select(gap.min(T::MAX), top.margin);
-        size =
-            if loss == Loss::Linear { saturated.select(peak * shrink, peak) } else { ranked.loss };
+        class_losses.evaluate(simd, loss, shrunk, &[], tile.table, keys);
     }
 
-    // Rounding alone may separate classes that are this close.
-    let mut slack = size * T::of(16.0 * T::EPSILON);
-    let mut doubtful = unusual & (saturated | size.simd_gt(T::of(LARGE)));
-    if matches!(loss, Loss::Exponential | Loss::Logistic | Loss::Deviance) {
-        let tiny = splat(simd, shrink);
-        let vanished = unusual & top.runner_up_loss.simd_lt(tiny);
-        (slack, doubtful) = (vanished.select(tiny, slack), doubtful | vanished);
+    // Two factors, because the square of one would overflow.
+    let grow = T::of(1.0) / shrink_factor::<T>();
+    let grow_again = if loss == Loss::Quadratic { grow } else { T::of(1.0) };
+    for (value, &key) in tile.losses.iter_mut().zip(&*keys) {
+        let restored = if in_logarithms { exp::<S, T>(simd, key) } else { key * grow * grow_again };
+        let clipped = restored.min(T::MAX).max(-T::MAX);
+        *value = (overflowed & !value.is_finite()).select(clipped, *value);
     }
-    let ranks: &[_] = if overflowed.any_true() { ranks } else { losses };
-    for lane in lanes_of((doubtful & ranked.margin.simd_le(slack)).to_bitmask()) {
-        let rivals =
-            (0..ranks.len()).filter(|&class| ranks[class][lane] - ranked.loss[lane] <= slack[lane]);
-        let score = |column: usize| scores[column][lane].wide();
-        let winner =
-            rivals.reduce(
-                |best, rival| if beats(class_losses, rival, best, score) { rival } else { best },
-            );
-        if let Some(winner) = winner.filter(|&winner| winner as u64 != top.label[lane].pattern()) {
+    *top = top_two::<S, T>(simd, tile.losses);
+
+    // Stand-ins are needed only where clipping reached the best two.
+    let saturated = overflowed & (top.runner_up_loss.simd_ge(T::MAX) | top.loss.simd_le(-T::MAX));
+    for (key, &value) in keys.iter_mut().zip(&*tile.losses) {
+        *key = saturated.select(*key, value);
+    }
+    let by_key = top_two::<S, T>(simd, keys);
+    let margin = if in_logarithms {
+        margin_of_logarithms(simd, &by_key)
+    } else {
+        by_key.margin * grow * grow_again
+    };
+    top.label = by_key.label;
+    top.runner_up = by_key.runner_up;
+    top.margin = saturated.select(margin.min(T::MAX), top.margin);
+    SortKeys { top: by_key, saturated }
+}
+
+/// `e^b - e^a` as `e^(b + ln(1 - e^(a - b)))`, which is finite whenever the difference is.
+#[inline(always)]
+fn margin_of_logarithms<S: Simd, T: Real>(simd: S, logs: &TopTwo<S, T>) -> Lanes<T, S> {
+    let share = constant::<S, T>(simd, 1.0) - exp::<S, T>(simd, -logs.margin);
+    let log_share = ln::<S, T>(simd, share.max(T::of(T::EPSILON)));
+    let margin = exp::<S, T>(simd, logs.runner_up_loss + log_share);
+    share.simd_gt(T::default()).select(margin, share)
+}
+
+/// Step 2.
+#[inline(always)]
+fn break_near_ties<S: Simd, T: Real>(
+    simd: S,
+    class_losses: &ClassLosses<T>,
+    tile: &Tile<'_, Lanes<T, S>>,
+    keys: &[Lanes<T, S>],
+    SortKeys { top: by_key, saturated }: SortKeys<S, T>,
+    top: &mut TopTwo<S, T>,
+) {
+    // Linear terms cancel, so their rounding error follows the scores and not the sum.
+    let magnitude = match class_losses.loss {
+        Loss::Linear => saturated.select(tile.max_abs * shrink_factor::<T>(), tile.max_abs),
+        _ => by_key.loss,
+    };
+    let large_score = tile.max_abs.simd_ge(T::of(LARGE_SCORE));
+    let mut tolerance = magnitude * T::of(16.0 * T::EPSILON);
+    let mut imprecise = large_score & (saturated | magnitude.simd_gt(T::of(LARGE_LOSS)));
+    if matches!(class_losses.loss, Loss::Exponential | Loss::Logistic | Loss::Deviance) {
+        let tiny = splat(simd, shrink_factor::<T>());
+        let underflowed = large_score & top.runner_up_loss.simd_lt(tiny);
+        tolerance = underflowed.select(tiny, tolerance);
+        imprecise |= underflowed;
+    }
+    for lane in lanes_of((imprecise & by_key.margin.simd_le(tolerance)).to_bitmask()) {
+        let is_near = |&class: &usize| keys[class][lane] - by_key.loss[lane] <= tolerance[lane];
+        let score = |column: usize| tile.scores[column][lane].wide();
+        let better =
+            |best, rival| if beats(class_losses, rival, best, score) { rival } else { best };
+        if let Some(winner) = (0..keys.len()).filter(is_near).reduce(better)
+            && winner as u64 != top.label[lane].pattern()
+        {
             top.runner_up[lane] = top.label[lane];
             top.label[lane] = T::from_pattern(winner as u64);
         }
     }
+}
+
+/// The number `factor * e^log`, which may be far outside the range of a float.
+#[derive(Clone, Copy)]
+struct LogTerm {
+    factor: f64,
+    log: f64,
 }
 
 /// Whether `rival` has less loss than `best`, judged on the terms that the two do not share.
@@ -124,54 +185,65 @@ fn beats<T: Real>(
     score: impl Fn(usize) -> f64,
 ) -> bool {
     let code = losses.code();
-    let ([rival_zeros, rival_divisor], [best_zeros, best_divisor]) =
-        (losses.finish[rival], losses.finish[best]);
-    // Each term of the difference, as a factor and the logarithm of a magnitude.
-    let mut terms = Vec::with_capacity(code.columns() + 1);
-    let mut add = |factor: f64, z: f64| {
-        if factor != 0.0 {
-            split_loss(losses.loss, z, |part, logarithm| {
-                terms.extend((logarithm > f64::NEG_INFINITY).then_some((factor * part, logarithm)));
+    let mut difference = Vec::with_capacity(code.columns() + 1);
+    let mut add = |weight: f64, margin: f64| {
+        if weight != 0.0 {
+            split_loss(losses.loss, margin, |factor, log| {
+                if log > f64::NEG_INFINITY {
+                    difference.push(LogTerm { factor: weight * factor, log });
+                }
             });
         }
     };
-    add(rival_zeros / rival_divisor - best_zeros / best_divisor, 0.0);
+    let share_of_zeros = |class: usize| {
+        let normalizer = losses.normalizer(class);
+        normalizer.of_zeros / normalizer.divisor
+    };
+    add(share_of_zeros(rival) - share_of_zeros(best), 0.0);
     for (column, (&ours, &theirs)) in code.word(rival).iter().zip(code.word(best)).enumerate() {
-        let share = |class: usize, sign: i8, divisor: f64| {
-            if sign == 0 { 0.0 } else { losses.weight(class, column) / divisor }
+        let share = |class: usize, sign: i8| match sign {
+            0 => 0.0,
+            _ => losses.weight(class, column) / losses.normalizer(class).divisor,
         };
-        let (our_share, their_share) =
-            (share(rival, ours, rival_divisor), share(best, theirs, best_divisor));
         if ours == theirs {
-            add(our_share - their_share, f64::from(ours) * score(column));
+            add(share(rival, ours) - share(best, theirs), f64::from(ours) * score(column));
         } else {
-            add(our_share, f64::from(ours) * score(column));
-            add(-their_share, f64::from(theirs) * score(column));
+            add(share(rival, ours), f64::from(ours) * score(column));
+            add(-share(best, theirs), f64::from(theirs) * score(column));
         }
     }
-    terms.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
-    // Terms of one magnitude may cancel outright, and must then leave the smaller ones their say.
-    let net = terms.chunk_by(|a, b| a.1 == b.1).filter_map(|equals| {
-        significant(equals.iter().map(|term| term.0)).map(|factor| (factor, equals[0].1))
-    });
-    let mut net = net.peekable();
-    let top = net.peek().map_or(0.0, |term| term.1);
-    let scaled = net
-        .take_while(|term| term.1 - top > -50.0)
-        .map(|(factor, logarithm)| factor * (logarithm - top).exp());
-    significant(scaled).is_some_and(|difference| difference < 0.0)
+    has_negative_sum(difference)
+}
+
+fn has_negative_sum(mut terms: Vec<LogTerm>) -> bool {
+    terms.sort_unstable_by(|a, b| b.log.total_cmp(&a.log));
+    // Terms of one magnitude may cancel outright, and then the smaller ones decide.
+    let combine = |equals: &[LogTerm]| {
+        let factor = significant_sum(equals.iter().map(|term| term.factor))?;
+        Some(LogTerm { factor, log: equals[0].log })
+    };
+    let mut net = terms.chunk_by(|a, b| a.log == b.log).filter_map(combine).peekable();
+    let largest = net.peek().map_or(0.0, |term| term.log);
+    let relative = net
+        .take_while(|term| term.log - largest > -50.0)
+        .map(|term| term.factor * (term.log - largest).exp());
+    significant_sum(relative).is_some_and(|sum| sum < 0.0)
 }
 
 /// The sum, unless it is within the rounding that logarithms of up to 1,400 carry.
-fn significant(terms: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, magnitude) =
-        terms.fold((0.0, 0.0), |(sum, magnitude), term| (sum + term, magnitude + term.abs()));
+fn significant_sum(terms: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut sum = 0.0;
+    let mut magnitude = 0.0;
+    for term in terms {
+        sum += term;
+        magnitude += term.abs();
+    }
     (sum.abs() > 1e-12 * magnitude).then_some(sum)
 }
 
 /// Passes on the terms of a loss, each as a factor and the logarithm of a magnitude.
 fn split_loss(loss: Loss, z: f64, mut term: impl FnMut(f64, f64)) {
-    let softplus = |slope: f64| match slope * z {
+    let log_softplus = |slope: f64| match slope * z {
         margin if margin > 40.0 => -margin.min(f64::MAX),
         margin if margin < -40.0 => (-z).ln() + slope.ln(),
         margin => (-margin).exp().ln_1p().ln(),
@@ -189,7 +261,7 @@ fn split_loss(loss: Loss, z: f64, mut term: impl FnMut(f64, f64)) {
         }
         Loss::Hamming => term(1.0 + f64::from(z < 0.0) - f64::from(z > 0.0), 0.0),
         Loss::Exponential => term(1.0, -z),
-        Loss::Logistic => term(1.0 / LN_2, softplus(1.0)),
-        Loss::Deviance => term(1.0 / LN_2, softplus(2.0)),
+        Loss::Logistic => term(1.0 / LN_2, log_softplus(1.0)),
+        Loss::Deviance => term(1.0 / LN_2, log_softplus(2.0)),
     }
 }

@@ -3,6 +3,10 @@
 mod class_losses;
 mod decoder;
 mod extreme;
+mod function;
+mod weights;
 
-pub use class_losses::{ClassLosses, Loss, Weights};
+pub use class_losses::ClassLosses;
 pub use decoder::LossDecoder;
+pub use function::Loss;
+pub use weights::Weights;

@@ -83,7 +83,8 @@ fn check<T: Real>(seed: u64, classes: usize, paired: bool, slope: f64, tolerance
     let mut rng = Rng::with_seed(seed);
     let pairs: Vec<(usize, usize)> =
         (0..classes).flat_map(|i| (0..i).map(move |j| (i, j))).filter(|_| paired).collect();
-    let (columns, rank) = (pairs.len() + 5, rng.usize(1..6));
+    let columns = pairs.len() + 5;
+    let rank = rng.usize(1..6);
     let mut entries = inputs::code(&mut rng, classes, columns).entries().to_vec();
     for (column, &(i, j)) in pairs.iter().enumerate() {
         let sign = [-1, 1][rng.usize(..2)];
@@ -95,11 +96,9 @@ fn check<T: Real>(seed: u64, classes: usize, paired: bool, slope: f64, tolerance
     let counts: Vec<i32> =
         (0..classes).map(|class| rng.i32(..).rem_euclid(4) + i32::from(class == 0)).collect();
     let prototypes = uniform(&mut rng, counts.iter().sum::<i32>() as usize * rank);
-    let (projection, offsets, scores) = (
-        uniform(&mut rng, rank * columns),
-        uniform(&mut rng, rank),
-        uniform(&mut rng, 19 * columns),
-    );
+    let projection = uniform(&mut rng, rank * columns);
+    let offsets = uniform(&mut rng, rank);
+    let scores = uniform(&mut rng, 19 * columns);
 
     let mut expected = vec![];
     for row in scores.chunks(columns) {
@@ -172,13 +171,22 @@ proptest! {
     #![proptest_config(config(100))]
 
     #[test]
-    fn learned_decoding_matches_its_formula(seed: u64, classes in 3..12usize, paired: bool, slope in 0.0..12.0) {
+    fn learned_decoding_matches_its_formula(
+        seed: u64,
+        classes in 3..12usize,
+        paired: bool,
+        slope in 0.0..12.0,
+    ) {
         check::<f32>(seed, classes, paired, slope, 1e-2);
         check::<f64>(seed, classes, paired, slope, 1e-9);
     }
 
     #[test]
-    fn normalized_scores_are_what_the_decoder_reads(seed: u64, rows in 0..40usize, columns in 1..20usize) {
+    fn normalized_scores_are_what_the_decoder_reads(
+        seed: u64,
+        rows in 0..40usize,
+        columns in 1..20usize,
+    ) {
         check_normalized::<f32>(seed, rows, columns);
         check_normalized::<f64>(seed, rows, columns);
     }

@@ -82,7 +82,8 @@ fn check_loss_decoding<T: Real>(
         Weights::Nonzero => weights = nonzero(&code),
         Weights::Given(_) => {}
     }
-    let (scores, bands) = (quarters(&mut rng, rows * columns), bands(&mut rng, columns));
+    let scores = quarters(&mut rng, rows * columns);
+    let bands = bands(&mut rng, columns);
     let decoder =
         LossDecoder::new(ClassLosses::<T>::new(code.clone(), loss, weighting, normalize).unwrap());
     let model = Model::from(decoder.with_bands(&bands).unwrap());
@@ -136,7 +137,14 @@ proptest! {
     #![proptest_config(config(300))]
 
     #[test]
-    fn loss_decoding_matches_its_formula(seed: u64, rows in 0..70usize, classes in 2..40usize, columns in 1..40usize, loss in 0..7usize, normalize: bool) {
+    fn loss_decoding_matches_its_formula(
+        seed: u64,
+        rows in 0..70usize,
+        classes in 2..40usize,
+        columns in 1..40usize,
+        loss in 0..7usize,
+        normalize: bool,
+    ) {
         let columns = if seed.is_multiple_of(5) { classes } else { columns };
         check_loss_decoding::<f32>(seed, [rows, classes, columns], LOSSES[loss], normalize);
         check_loss_decoding::<f64>(seed, [rows, classes, columns], LOSSES[loss], normalize);
@@ -144,49 +152,92 @@ proptest! {
 
     /// `f64` holds every loss that overflows `f32` here, so it can say which class is right.
     #[test]
-    fn losses_past_the_float_range_keep_their_order(seed: u64, classes in 2..12usize, columns in 2..20usize, loss in 0..7usize) {
-        let (mut rng, loss) = (Rng::with_seed(seed), LOSSES[loss]);
+    fn losses_past_the_float_range_keep_their_order(
+        seed: u64,
+        classes in 2..12usize,
+        columns in 2..20usize,
+        loss in 0..7usize,
+    ) {
+        let mut rng = Rng::with_seed(seed);
+        let loss = LOSSES[loss];
         let code = inputs::code(&mut rng, classes, columns);
         let largest = if loss == Loss::Exponential { 600.0 } else { 3e38 };
-        let mut scores: Vec<f32> = inputs::uniform(&mut rng, 20 * columns).iter().map(|score| (score * largest) as f32).collect();
+        let mut scores: Vec<f32> = inputs::uniform(&mut rng, 20 * columns)
+            .iter()
+            .map(|score| (score * largest) as f32)
+            .collect();
         scores[..columns].fill(0.5);
-        let model = Model::from(LossDecoder::new(ClassLosses::new(code.clone(), loss, Weights::Nonzero, true).unwrap()));
+        let model = Model::from(LossDecoder::new(
+            ClassLosses::new(code.clone(), loss, Weights::Nonzero, true).unwrap(),
+        ));
         for compute in levels() {
             let found = run(&model, Matrix::row_major(&scores, columns).unwrap(), compute);
-            prop_assert!(found.table.iter().chain(&found.loss).chain(&found.margin).all(|value| value.is_finite()));
+            prop_assert!(
+                found
+                    .table
+                    .iter()
+                    .chain(&found.loss)
+                    .chain(&found.margin)
+                    .all(|value| value.is_finite())
+            );
             for (row, scores) in scores.chunks(columns).enumerate() {
                 let wide: Vec<f64> = scores.iter().map(|&score| score.into()).collect();
                 let expected = naive_losses(&wide, &code, loss, &nonzero(&code), true);
                 let least = expected[ranked(&expected)[0]];
-                prop_assert!(expected[found.label[row] as usize] - least <= 1e-9 * least.abs().max(1e-300));
+                prop_assert!(
+                    expected[found.label[row] as usize] - least <= 1e-9 * least.abs().max(1e-300)
+                );
                 if loss != Loss::Linear {
                     assert_close(&found.loss[row..=row], &[least.min(f32::MAX.into())], 1e-3);
                 }
                 let alone = run(&model, Matrix::row_major(scores, columns).unwrap(), compute);
-                prop_assert_eq!((alone.label[0], alone.loss[0], alone.margin[0]), (found.label[row], found.loss[row], found.margin[row]));
+                prop_assert_eq!(
+                    (alone.label[0], alone.loss[0], alone.margin[0]),
+                    (found.label[row], found.loss[row], found.margin[row])
+                );
             }
         }
     }
 
     #[test]
-    fn filling_twice_matches_the_papers_steps(seed: u64, classes in 2..12usize, columns in 1..20usize) {
+    fn filling_twice_matches_the_papers_steps(
+        seed: u64,
+        classes in 2..12usize,
+        columns in 1..20usize,
+    ) {
         let mut rng = Rng::with_seed(seed);
         let code = inputs::code(&mut rng, classes, columns);
-        let (scores, bands) = (quarters(&mut rng, 40 * columns), bands(&mut rng, columns));
-        let losses = ClassLosses::<f32>::new(code.clone(), Loss::Hamming, Weights::Uniform, true).unwrap();
-        let model = Model::from(LossDecoder::new(losses).with_bands(&bands).unwrap().of_answers(true));
+        let scores = quarters(&mut rng, 40 * columns);
+        let bands = bands(&mut rng, columns);
+        let losses =
+            ClassLosses::<f32>::new(code.clone(), Loss::Hamming, Weights::Uniform, true).unwrap();
+        let model =
+            Model::from(LossDecoder::new(losses).with_bands(&bands).unwrap().of_answers(true));
         let decode = |row: &[f64]| {
-            let sides: Vec<i8> = row.iter().zip(&bands).map(|(&f, band)| i8::from(f > band[1]) - i8::from(f < band[0])).collect();
+            let sides: Vec<i8> = row
+                .iter()
+                .zip(&bands)
+                .map(|(&f, band)| i8::from(f > band[1]) - i8::from(f < band[0]))
+                .collect();
             let distance = |class: usize, filling: i8| -> i32 {
                 let filled = sides.iter().map(|&side| if side == 0 { filling } else { side });
-                filled.zip(&code.entries()[class * columns..]).filter(|&(side, _)| side != 0).map(|(side, sign)| i32::from(1 - side * sign)).sum()
+                filled
+                    .zip(&code.entries()[class * columns..])
+                    .filter(|&(side, _)| side != 0)
+                    .map(|(side, sign)| i32::from(1 - side * sign))
+                    .sum()
             };
-            let finalists = [-1, 1].map(|filling| (0..classes).min_by_key(|&class| distance(class, filling)).unwrap());
+            let finalists = [-1, 1]
+                .map(|filling| (0..classes).min_by_key(|&class| distance(class, filling)).unwrap());
             finalists.into_iter().min_by_key(|&class| (distance(class, 0), class)).unwrap() as i64
         };
         let expected: Vec<i64> = scores.chunks(columns).map(decode).collect();
         for compute in levels() {
-            prop_assert_eq!(&run(&model, Matrix::row_major(&narrowed(&scores), columns).unwrap(), compute).label, &expected);
+            prop_assert_eq!(
+                &run(&model, Matrix::row_major(&narrowed(&scores), columns).unwrap(), compute)
+                    .label,
+                &expected
+            );
         }
     }
 }

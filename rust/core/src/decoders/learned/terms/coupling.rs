@@ -26,7 +26,8 @@ use crate::decoders::learned::scale::expect_bounded;
 use crate::decoders::requirements::Requirements;
 use crate::error::{Error, Result, expect_size};
 use crate::real::Real;
-use crate::simd::lanes::{Lanes, constant, exp, ln};
+use crate::simd::lanes::{Lanes, constant};
+use crate::simd::math::{exp, ln};
 
 /// The log odds within a pair are clipped to this, so that no class is ruled out by one column.
 const MAX_LOG_ODDS: f64 = 16.0;

@@ -13,7 +13,8 @@ use crate::decoders::requirements::Requirements;
 use crate::error::{Error, Result, expect_size};
 use crate::matrix::Matrix;
 use crate::real::Real;
-use crate::simd::lanes::{Lanes, constant, ln};
+use crate::simd::lanes::{Lanes, constant};
+use crate::simd::math::ln;
 use crate::simd::product::Product;
 
 /// Added to a squared distance before its logarithm; the mean one within a class is 1.

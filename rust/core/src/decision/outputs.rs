@@ -1,0 +1,89 @@
+//! Where the results of a call go.
+
+use crate::compute::take_front;
+use crate::error::{Result, expect_size};
+
+/// What to report for every class.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Table {
+    /// Its loss.
+    #[default]
+    Losses,
+    /// Minus its loss. Where rounding ties the winner with another class, the winner stays ahead.
+    Scores,
+    /// Its probability, with the winner kept ahead likewise.
+    Probabilities,
+}
+
+/// Where results go, one entry a row. Leave a slice empty to skip what it would hold.
+#[derive(Debug, Default)]
+pub struct Outputs<'a, T> {
+    /// The winning class.
+    pub label: &'a mut [i64],
+    /// The second class.
+    pub runner_up: &'a mut [i64],
+    /// The least loss.
+    pub loss: &'a mut [T],
+    /// The runner-up's loss minus the least.
+    pub margin: &'a mut [T],
+    /// The rejector's confidence.
+    pub confidence: &'a mut [f64],
+    /// Whether the confidence is below the rejector's threshold.
+    pub rejected: &'a mut [bool],
+    /// An entry for each class, row by row.
+    pub table: &'a mut [T],
+    /// What the table holds.
+    pub table_kind: Table,
+}
+
+impl<'a, T> Outputs<'a, T> {
+    /// Cuts off the places of the first `rows` rows; the table has `width` entries a row.
+    pub(crate) fn take_rows(&mut self, rows: usize, width: usize) -> Self {
+        Self {
+            label: take_front(&mut self.label, rows),
+            runner_up: take_front(&mut self.runner_up, rows),
+            loss: take_front(&mut self.loss, rows),
+            margin: take_front(&mut self.margin, rows),
+            confidence: take_front(&mut self.confidence, rows),
+            rejected: take_front(&mut self.rejected, rows),
+            table: take_front(&mut self.table, rows * width),
+            table_kind: self.table_kind,
+        }
+    }
+
+    pub(crate) fn check(&self, rows: usize, width: usize) -> Result<()> {
+        let per_row = [
+            self.label.len(),
+            self.runner_up.len(),
+            self.loss.len(),
+            self.margin.len(),
+            self.confidence.len(),
+            self.rejected.len(),
+        ];
+        let check = |found: usize, expected: usize| match found {
+            0 => Ok(()),
+            _ => expect_size("an output", "entries", found, expected),
+        };
+        per_row.into_iter().try_for_each(|found| check(found, rows))?;
+        check(self.table.len(), rows * width)
+    }
+}
+
+/// Writes the first `count` lanes from place `first` on, unless `output` is empty.
+#[inline(always)]
+pub(super) fn write_lanes<T: Copy, U>(
+    output: &mut [U],
+    first: usize,
+    count: usize,
+    lanes: &[T],
+    convert: impl Fn(T) -> U,
+) {
+    // A whole tile has a length known at compile time, and becomes vector stores.
+    if count == lanes.len()
+        && let Some(places) = output.get_mut(first..first + lanes.len())
+    {
+        places.iter_mut().zip(lanes).for_each(|(place, &lane)| *place = convert(lane));
+    } else if let Some(places) = output.get_mut(first..first + count) {
+        places.iter_mut().zip(lanes).for_each(|(place, &lane)| *place = convert(lane));
+    }
+}

@@ -1,0 +1,162 @@
+//! From rows of the input to a tile of finite column scores.
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use super::input::Input;
+use crate::columns::Columns;
+use crate::error::{Error, Result};
+use crate::matrix::{Matrix, Order};
+use crate::real::Real;
+use crate::simd::lanes::{Lanes, max_abs};
+use crate::simd::product::Product;
+use crate::simd::tile::{MAX_LANES, load};
+
+/// A column of the input becomes `(x - center) * factor`.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Scaling<T> {
+    pub center: T,
+    pub factor: T,
+}
+
+/// Reads one part of the input, a tile at a time.
+pub(super) struct Reader<'a, T> {
+    input: &'a Input<'a, T>,
+    /// The input's name in error messages.
+    name: &'static str,
+    /// One for each column of the input, or empty.
+    scaling: &'a [Scaling<T>],
+    /// Linear learners that score each row before it is loaded.
+    by_row: Option<&'a Product<T>>,
+    /// Learners that score the tile after it is loaded.
+    by_tile: Option<&'a Columns<T>>,
+    /// The columns that are loaded.
+    width: usize,
+    /// A tile's rows, if they must be computed or made dense before they can be loaded.
+    staged: Vec<T>,
+}
+
+impl<'a, T: Real> Reader<'a, T> {
+    /// A reader for `rows` rows of the input.
+    #[inline(always)]
+    pub fn new<S: Simd>(
+        input: &'a Input<'a, T>,
+        name: &'static str,
+        scaling: &'a [Scaling<T>],
+        columns: Option<&'a Columns<T>>,
+        rows: usize,
+    ) -> Self {
+        let lanes = Lanes::<T, S>::LEN;
+        let prefers_rows = match input {
+            // So few rows would leave most lanes idle.
+            Input::Dense(_) => rows <= lanes / 4,
+            // Only stored entries need work, unless centering turns the zeros into something else.
+            Input::Sparse(_) => scaling.iter().all(|scaling| scaling.center == T::default()),
+        };
+        let by_row = columns.and_then(Columns::as_linear).filter(|_| prefers_rows);
+        let by_tile = columns.filter(|_| by_row.is_none());
+        let width = by_row.map_or(input.shape()[1], |product| product.outputs);
+        let mut reader = Self { input, name, scaling, by_row, by_tile, width, staged: Vec::new() };
+        if by_row.is_some() || matches!(input, Input::Sparse(_)) {
+            reader.staged = vec![T::default(); lanes.min(rows) * reader.padded_width()];
+        }
+        reader
+    }
+
+    fn padded_width(&self) -> usize {
+        self.width.next_multiple_of(MAX_LANES)
+    }
+
+    /// The vectors that hold a tile and its scores.
+    pub fn buffer(&self) -> usize {
+        self.padded_width() + self.by_tile.map_or(0, Columns::padded_outputs)
+    }
+
+    /// The vectors that are needed only during `read`.
+    pub fn scratch(&self) -> usize {
+        self.by_tile.map_or(0, Columns::scratch)
+    }
+
+    /// The scores of `count` rows from row `first` on. They still need [`Self::check`].
+    #[inline(always)]
+    pub fn read<'b, S: Simd>(
+        &mut self,
+        simd: S,
+        rows @ [_, count]: [usize; 2],
+        buffer: &'b mut [Lanes<T, S>],
+        scratch: &mut [Lanes<T, S>],
+    ) -> Result<&'b mut [Lanes<T, S>]> {
+        let (tile, scores) = buffer.split_at_mut(self.padded_width());
+        if let (Input::Dense(matrix), None) = (self.input, self.by_row) {
+            load(simd, matrix, rows, tile);
+        } else {
+            self.stage(simd, rows)?;
+            // The padding counts as borrowed, so a row's last vector can be read whole.
+            let staged =
+                Matrix::strided(&self.staged, [count, self.width], Order::RowMajor, tile.len())?;
+            load(simd, &staged, [0, count], tile);
+        }
+        let tile = &mut tile[..self.width];
+        if self.by_row.is_none() {
+            for (value, scaling) in tile.iter_mut().zip(self.scaling) {
+                *value = (*value - scaling.center) * scaling.factor;
+            }
+        }
+        let Some(columns) = self.by_tile else { return Ok(tile) };
+        // A linear score is not finite if a feature is not, but a kernel may hide that.
+        if columns.as_linear().is_none() {
+            self.check(simd, tile, rows)?;
+        }
+        columns.score(simd, tile, scratch, scores);
+        Ok(&mut scores[..columns.count()])
+    }
+
+    /// Writes each row's scores if they are computed by row, and else each sparse row in full.
+    #[simd]
+    fn stage<S: Simd>(&mut self, simd: S, [first, count]: [usize; 2]) -> Result<()> {
+        let padded_width = self.padded_width();
+        let scaling = self.scaling;
+        let scale = |(column, value): (usize, T)| match scaling.get(column) {
+            Some(scaling) => (column, (value - scaling.center) * scaling.factor),
+            None => (column, value),
+        };
+        for (row, staged) in (first..first + count).zip(self.staged.chunks_exact_mut(padded_width))
+        {
+            match (*self.input, self.by_row) {
+                (Input::Sparse(matrix), Some(product)) => {
+                    product.apply_to_row(simd, matrix.row(row)?.map(scale), staged);
+                }
+                (Input::Dense(matrix), Some(product)) => {
+                    let columns = 0..matrix.columns();
+                    let entries = columns.map(|column| (column, matrix.get(row, column)));
+                    product.apply_to_row(simd, entries.map(scale), staged);
+                }
+                (Input::Sparse(matrix), None) => {
+                    staged.fill(T::default());
+                    matrix.row(row)?.for_each(|(column, value)| staged[column] += value);
+                }
+                (Input::Dense(_), None) => unreachable!("dense rows are loaded where they are"),
+            }
+        }
+        Ok(())
+    }
+
+    /// The largest magnitude in each row of a tile, or the reason why it is not finite.
+    #[inline(always)]
+    pub fn check<S: Simd>(
+        &self,
+        simd: S,
+        tile: &[Lanes<T, S>],
+        [first, count]: [usize; 2],
+    ) -> Result<Lanes<T, S>> {
+        let largest = max_abs::<S, T>(simd, tile);
+        let lane = (!largest.is_finite()).to_bitmask().trailing_zeros() as usize;
+        if lane >= count {
+            return Ok(largest);
+        }
+        if let Input::Dense(matrix) = self.input {
+            matrix.expect_finite(self.name, first..first + count)?;
+        }
+        Err(Error::Overflow { row: first + lane })
+    }
+}
