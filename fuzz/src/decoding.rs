@@ -22,7 +22,8 @@ pub fn class_losses<T: Real>(draw: &mut Draw<'_>, code: Code) -> Result<ClassLos
             Weights::Given(given.view()?)
         }
     };
-    let (loss, weights, normalize) = trace("losses", (loss, weights, draw.flag()));
+    let normalize = draw.flag();
+    trace("losses", (loss, weights, normalize));
     ClassLosses::new(code, loss, weights, normalize)
 }
 
@@ -127,8 +128,9 @@ fn columns<T: Real>(draw: &mut Draw<'_>, count: usize) -> Result<Columns<T>> {
 
 fn rejector<T: Real>(draw: &mut Draw<'_>, classes: usize) -> Result<Rejector<T>> {
     let kind = draw.pick(&[Confidence::Loss, Confidence::Margin, Confidence::Probability]);
-    let (kind, temperature, threshold) =
-        trace("rejector", (kind, draw.float().abs(), draw.float()));
+    let temperature = draw.float().abs();
+    let threshold = draw.float();
+    trace("rejector", (kind, temperature, threshold));
     let rejector = Rejector::new(kind, temperature, threshold)?;
     if draw.below(4) < 3 {
         return Ok(rejector);

@@ -11,8 +11,10 @@ pub fn code(draw: &mut Draw<'_>) -> Result<()> {
     }
     let mut shape = [draw.below(12), draw.below(80)];
     draw.spoil(&mut shape, &[1 << 21, usize::MAX]);
-    let ([classes, columns], zeros, seed) =
-        trace("random_code", (shape, draw.float().abs(), draw.rng.u64(..)));
+    let [classes, columns] = shape;
+    let zeros = draw.float().abs();
+    let seed = draw.rng.u64(..);
+    trace("random_code", (shape, zeros, seed));
     let code = random_code(classes, columns, zeros, seed)?;
     assert_eq!([code.classes(), code.columns()], shape);
     for column in 0..columns {

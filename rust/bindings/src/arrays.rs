@@ -48,8 +48,9 @@ pub fn matrix<'a, T: Element + Copy>(
     if bytes % size != 0 || !array.data().is_aligned() {
         return Err(refusal());
     }
-    // SAFETY: the lines are exactly the array's own entries, which are aligned, and which the borrow
-    // keeps alive for `'a`. The gaps between them are not borrowed, and the matrix never reads them.
+    // SAFETY: the lines are exactly the array's own entries, which are aligned, and which the
+    // borrow keeps alive for `'a`. The gaps between them are not borrowed, and the matrix never
+    // reads them.
     Ok(unsafe { Matrix::from_raw_lines(array.data(), shape, order, (bytes / size) as usize) })
 }
 

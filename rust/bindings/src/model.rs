@@ -55,7 +55,8 @@ fn decide<'py, T: Real + Element>(
         let rejected = PyArray1::zeros(py, count, false);
         let confidence = PyArray1::zeros(py, count, false);
         let runner_up = PyArray1::zeros(py, count, false);
-        // SAFETY: no one else has these new arrays. Tracked borrows would double the time of one row.
+        // SAFETY: no one else has these new arrays. Tracked borrows would double the time of one
+        // row.
         let outputs = unsafe {
             Outputs {
                 label: label.as_slice_mut()?,

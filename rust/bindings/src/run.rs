@@ -5,7 +5,8 @@ use pyo3::prelude::*;
 
 use crate::errors::{OrRaise, interruptible};
 
-/// Shorter work, in nanoseconds, keeps the GIL: getting it back from a busy thread takes far longer.
+/// Shorter work, in nanoseconds, keeps the GIL: getting it back from a busy thread takes far
+/// longer.
 const WORK_TO_DETACH: usize = 20_000;
 
 /// Runs `model` on a block that starts at row `first` of the caller's batch.

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, expect_size};
 use crate::matrix::{Matrix, Order};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, Mask, splat};
-use crate::simd::tile::read;
+use crate::simd::prefetch::prefetch;
 
 /// `[low, high]`: a score below `low` says -1, one above `high` says +1, and the others abstain.
 ///
@@ -17,6 +17,8 @@ pub type Band = [f64; 2];
 
 /// Scores that [`band_sides`] compares at a time. They and their bands stay in the nearest cache.
 const BLOCK: usize = 512;
+/// Scores that are compared in one unrolled step: one for each bit of a mask.
+const STEP: usize = 64;
 
 /// Checks the bands and rounds them inwards, so that an `f32` score compares as its exact value.
 pub(super) fn rounded_bands<T: Real>(bands: &[Band], columns: usize) -> Result<Vec<[T; 2]>> {
@@ -44,17 +46,16 @@ pub(super) fn trim<S: Simd, T: Real>(
     (below | above).select(score, splat(simd, T::default()))
 }
 
-/// `minus` below the band, `plus` above it, and 0 inside.
+/// -1 below the band, +1 above it, and 0 inside.
 #[inline(always)]
 pub(super) fn side<S: Simd, T: Real>(
     simd: S,
     score: Lanes<T, S>,
-    band: [Lanes<T, S>; 2],
-    [minus, plus]: [T; 2],
+    [low, high]: [T; 2],
 ) -> Lanes<T, S> {
-    let [below, above] = outside::<S, T>(score, band);
-    let unless_above = below.select(splat(simd, minus), splat(simd, T::default()));
-    above.select(splat(simd, plus), unless_above)
+    let [below, above] = outside::<S, T>(score, [splat(simd, low), splat(simd, high)]);
+    let one = splat(simd, T::of(1.0));
+    above.select(one, below.select(-one, splat(simd, T::default())))
 }
 
 /// -1 for each score below its column's band, +1 for each above it, and 0 for the others.
@@ -85,12 +86,12 @@ fn sides_by_row<S: Simd, T: Real>(
     sides: &mut [i8],
 ) {
     let columns = bands.len();
-    let block_rows = BLOCK.div_ceil(columns).next_multiple_of(Lanes::<T, S>::LEN);
-    let block_rows = block_rows.min(scores.rows());
-    let repeated = bands.iter().cycle().take(block_rows * columns);
+    let block_rows = BLOCK.div_ceil(columns).min(scores.rows());
+    let padded = (block_rows * columns).next_multiple_of(STEP);
+    let repeated = bands.iter().cycle().take(padded);
     let (lows, highs): (Vec<T>, Vec<T>) = repeated.map(|&[low, high]| (low, high)).unzip();
     let mut copied = Vec::new();
-    for (first, sides) in (0..).step_by(block_rows).zip(sides.chunks_mut(lows.len())) {
+    for (first, sides) in (0..).step_by(block_rows).zip(sides.chunks_mut(block_rows * columns)) {
         let run = match scores.packed() {
             Some(entries) => &entries[first * columns..][..sides.len()],
             None => {
@@ -119,7 +120,8 @@ fn sides_by_column<S: Simd, T: Real>(
     }
 }
 
-/// Compares each score with the ends in the same place of `lows` and `highs`.
+/// Compares each score with the ends in the same place of `lows` and `highs`, which are padded to
+/// whole steps.
 #[simd]
 fn sides_of_run<S: Simd, T: Real>(
     simd: S,
@@ -127,18 +129,58 @@ fn sides_of_run<S: Simd, T: Real>(
     [lows, highs]: [&[T]; 2],
     sides: &mut [i8],
 ) {
-    let lanes = Lanes::<T, S>::LEN;
-    // The low byte of a lane's bits is its side: truncating is much faster than converting floats.
-    let patterns = [-1i8, 1].map(|side| T::from_pattern(side as u64));
-    let mut wide = [T::default(); BLOCK];
-    for (start, sides) in (0..).step_by(BLOCK).zip(sides.chunks_mut(BLOCK)) {
-        let places = (start..start + sides.len()).step_by(lanes);
-        for (place, wide) in places.zip(wide.chunks_exact_mut(lanes)) {
-            let band = [read(simd, &lows[place..]), read(simd, &highs[place..])];
-            side(simd, read(simd, &scores[place..]), band, patterns).store_slice(wide);
-        }
-        for (side, wide) in sides.iter_mut().zip(&wide) {
-            *side = wide.pattern() as i8;
-        }
+    let (steps, last_scores) = scores.as_chunks::<STEP>();
+    let (results, last_sides) = sides.as_chunks_mut::<STEP>();
+    let mut bands = lows.as_chunks().0.iter().zip(highs.as_chunks().0);
+    for ((scores, sides), (lows, highs)) in steps.iter().zip(results).zip(&mut bands) {
+        (0..STEP)
+            .step_by(64 / size_of::<T>())
+            .for_each(|place| prefetch(scores, place + 2 * BLOCK));
+        sides_of_step(simd, scores, [lows, highs], sides);
+    }
+    if let Some((lows, highs)) = bands.next().filter(|_| !last_scores.is_empty()) {
+        let mut padded = [T::default(); STEP];
+        padded[..last_scores.len()].copy_from_slice(last_scores);
+        let mut sides = [0; STEP];
+        sides_of_step(simd, &padded, [lows, highs], &mut sides);
+        last_sides.copy_from_slice(&sides[..last_scores.len()]);
     }
 }
+
+/// Takes the comparisons as bit masks and looks up their bytes, eight at a time. Narrowing vectors
+/// of floats to bytes is several times slower.
+#[inline(always)]
+fn sides_of_step<S: Simd, T: Real>(
+    simd: S,
+    scores: &[T; STEP],
+    [lows, highs]: [&[T; STEP]; 2],
+    sides: &mut [i8; STEP],
+) {
+    let lanes = Lanes::<T, S>::LEN;
+    let mut below = 0;
+    let mut above = 0;
+    for start in (0..STEP / lanes).map(|vector| vector * lanes) {
+        let read = |values: &[T]| Lanes::<T, S>::from_slice(simd, &values[start..][..lanes]);
+        let masks = outside::<S, T>(read(scores), [read(lows), read(highs)]);
+        below |= masks[0].to_bitmask() << start;
+        above |= masks[1].to_bitmask() << start;
+    }
+    // As in `side`, a score on both sides of a reversed band counts as above it.
+    below &= !above;
+    for (group, sides) in sides.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+        let bytes = |mask: u64| BITS_AS_BYTES[usize::from((mask >> (8 * group)) as u8)];
+        let eight = bytes(above) | (bytes(below) * 0xff);
+        *sides = eight.to_le_bytes().map(u8::cast_signed);
+    }
+}
+
+/// For each byte, eight bytes that are its bits, from the lowest up.
+static BITS_AS_BYTES: [u64; 256] = {
+    let mut table = [0; 256];
+    let mut bits = 1;
+    while bits < table.len() {
+        table[bits] = table[bits / 2] << 8 | (bits % 2) as u64;
+        bits += 1;
+    }
+    table
+};

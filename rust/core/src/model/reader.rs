@@ -126,6 +126,10 @@ impl<'a, T: Real> Reader<'a, T> {
                 (Input::Sparse(matrix), Some(product)) => {
                     product.apply_to_row(simd, matrix.row(row)?.map(scale), staged);
                 }
+                (Input::Dense(matrix), Some(product)) if matrix.order() == Order::RowMajor => {
+                    let entries = matrix.line(row).iter().copied().enumerate();
+                    product.apply_to_row(simd, entries.map(scale), staged);
+                }
                 (Input::Dense(matrix), Some(product)) => {
                     let columns = 0..matrix.columns();
                     let entries = columns.map(|column| (column, matrix.get(row, column)));

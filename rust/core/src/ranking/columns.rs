@@ -67,7 +67,10 @@ pub(super) fn map_columns<T: Real, Output: Send>(
 
 /// Checks every score, also those of classes that their column never saw.
 fn expect_finite<T: Real>(scores: Matrix<'_, T>, compute: Compute) -> Result<()> {
-    let all_finite = |values: &[T]| dispatch!(compute.level, _ => values.iter().fold(true, |all, value| all & value.finite()));
+    let all_finite = |values: &[T]| {
+        let flags = values.iter().map(|value| value.finite());
+        dispatch!(compute.level, _ => flags.fold(true, |all, finite| all & finite))
+    };
     let finite = match scores.packed() {
         Some(entries) => {
             let threads = compute.threads_for(entries.len() / 4);

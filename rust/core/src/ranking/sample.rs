@@ -2,7 +2,7 @@
 
 use crate::error::{Result, expect_at_most, expect_size};
 use crate::real::power_of_two_below;
-use crate::weights::check_weights;
+use crate::weights::largest_weights;
 
 /// A row number and a side share 32 bits while rows are sorted.
 const MAX_ROWS: usize = (1 << 31) - 1;
@@ -53,14 +53,7 @@ pub(super) fn fixed_point(
     side: impl Fn(usize) -> bool,
 ) -> Result<Option<Vec<u64>>> {
     let Some(weights) = weights else { return Ok(None) };
-    check_weights(weights, rows)?;
-    let mut largest = [0.0f64; 2];
-    for (row, &weight) in weights.iter().enumerate() {
-        let largest = &mut largest[usize::from(side(row))];
-        if weight > *largest {
-            *largest = weight;
-        }
-    }
+    let largest = largest_weights(weights, rows, &side)?;
     let shrink = largest.map(|weight| 1.0 / power_of_two_below(weight));
     let units = ((1u64 << 61) / rows.next_power_of_two() as u64) as f64;
     let mass = |(row, &weight): (usize, &f64)| {

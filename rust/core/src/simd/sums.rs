@@ -221,8 +221,8 @@ impl<T: Real> Sums<T> {
         }
         let table = &table[..self.slots()];
         let step = size_of::<Lanes<T, S>>() / SLOT_STEP as usize;
-        // SAFETY: `push` checked that each term is a slot times SLOT_STEP, and the table has all slots.
-        // Without bounds checks and shifts, decoding takes a seventh less time.
+        // SAFETY: `push` checked that each term is a slot times SLOT_STEP, and the table has all
+        // slots. Without bounds checks and shifts, decoding takes a seventh less time.
         let at = |term: u32| unsafe { *table.as_ptr().byte_add(term as usize * step) };
         for (sum, span) in sums.iter_mut().zip(&self.spans) {
             let mut running = [zero; GROUP];

@@ -4,7 +4,8 @@
 //!
 //! - In a column-major matrix the lanes of a column lie side by side, so it is a single load.
 //! - A row-major matrix is read in squares, a vector from each row, that are transposed in
-//!   registers. A square of side `n` takes `n log n` shuffles, against `n^2` moves of single entries.
+//!   registers. A square of side `n` takes `n log n` shuffles, against `n^2` moves of single
+//!   entries.
 //! - A row's last vector runs on into the next row, and the extra columns are never used. Where the
 //!   gaps between rows may not be read, it is moved back to overlap the vector before it instead,
 //!   and a row shorter than a vector is read as a head and a tail that overlap.

@@ -1,8 +1,8 @@
 //! The dual problem of a support vector machine, on a kernel matrix that many problems share.
 //!
 //! The plain algorithm is libsvm's: sequential minimal optimisation with second-order selection
-//! (Fan, Chen and Lin, 2005). A dual carries the sign of its row's side, and a row's residual is its
-//! side less its score without the intercept.
+//! (Fan, Chen and Lin, 2005). A dual carries the sign of its row's side, and a row's residual is
+//! its side less its score without the intercept.
 //!
 //! ```text
 //! repeat:

@@ -1,4 +1,5 @@
-//! Held-out scores of RBF support vector machines, for all columns and folds from one kernel matrix.
+//! Held-out scores of RBF support vector machines, for all columns and folds from one kernel
+//! matrix.
 //!
 //! libsvm would copy its part of the matrix for each of thousands of small problems. Here they all
 //! read the shared matrix. The machines are dropped; the final learners are scikit-learn's own.

@@ -213,9 +213,7 @@ proptest! {
                 .unwrap();
             best = best.min(merit(outcome(&cuts.1, lower, upper)));
         }
-        let [false_negative, false_positive, reject_positive, reject_negative] =
-            prices.map(|price| price as f64);
-        let costs = [Costs { false_negative, false_positive, reject_positive, reject_negative }];
+        let costs = [Costs::from(prices.map(|price| price as f64))];
         let scores = narrowed::<f32>(&rows.scores);
         for compute in levels() {
             let bands = cost_bands(

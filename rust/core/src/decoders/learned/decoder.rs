@@ -60,7 +60,8 @@ impl<T: Real> LearnedDecoder<T> {
         scratch: &mut [Lanes<T, S>],
         losses: &mut [Lanes<T, S>],
     ) -> TopTwo<S, T> {
-        self.scale.normalize::<S>(scores, max_abs);
+        let factor = self.scale.factor::<S>(max_abs);
+        scores.iter_mut().for_each(|score| *score *= factor);
         losses.fill(constant::<S, T>(simd, 0.0));
         let (values, scratch) = scratch.split_at_mut(losses.len());
         for (term, weight) in &self.terms {

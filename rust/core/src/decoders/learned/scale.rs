@@ -5,15 +5,16 @@ use fearless_simd_macros::simd;
 
 use crate::compute::Compute;
 use crate::error::{Result, expect_all};
-use crate::matrix::Matrix;
+use crate::matrix::{Matrix, Order};
 use crate::real::Real;
-use crate::simd::lanes::{Lanes, max_abs, zeros};
-use crate::simd::tile::{MAX_LANES, load, store};
+use crate::simd::lanes::{Lanes, splat};
 
 /// A row with a larger score, in units of the scale, is shrunk as a whole.
 const MAX_SCORE: f64 = 1e4;
 /// Bounds what was learned and where a row is projected to, so that squares fit `f32`.
 pub(super) const MAX_VALUE: f64 = 1e15;
+/// Scores that [`normalized_scores`] takes at a time, so that they stay in the nearest cache.
+const BLOCK: usize = 1024;
 
 pub(super) fn expect_bounded(values: &[f64]) -> Result<()> {
     expect_all("a learned value", values, "at most 1e15 in size", |value| value.abs() <= MAX_VALUE)
@@ -29,13 +30,11 @@ impl<T: Real> Scale<T> {
         Ok(Self(T::of(scale.clamp(1.0 / T::MAX.wide(), T::MAX.wide()))))
     }
 
-    /// Divides each row by the scale, or by more if that would leave a score past the limit.
+    /// What a row with this largest magnitude is multiplied by: one over the scale, or less if that
+    /// would leave a score past the limit.
     #[inline(always)]
-    pub fn normalize<S: Simd>(self, scores: &mut [Lanes<T, S>], max_abs: Lanes<T, S>) {
-        let factor = (max_abs * T::of(1.0 / MAX_SCORE)).max(self.0).recip();
-        for score in scores {
-            *score *= factor;
-        }
+    pub fn factor<S: Simd>(self, max_abs: Lanes<T, S>) -> Lanes<T, S> {
+        (max_abs * T::of(1.0 / MAX_SCORE)).max(self.0).recip()
     }
 }
 
@@ -60,24 +59,44 @@ fn normalize_rows<S: Simd, T: Real>(
     scale: Scale<f64>,
     table: &mut [f64],
 ) -> Result<()> {
-    let lanes = Lanes::<f64, S>::LEN;
     let columns = scores.columns();
-    let mut tile = zeros::<S, f64>(simd, columns.next_multiple_of(MAX_LANES));
-    for (first, block) in (0..).step_by(lanes).zip(table.chunks_mut(lanes * columns)) {
-        let rows = first..first + block.len() / columns;
-        for (row, entries) in rows.clone().zip(block.chunks_exact_mut(columns)) {
-            for (column, entry) in entries.iter_mut().enumerate() {
-                *entry = scores.get(row, column).wide();
-            }
+    let block_rows = BLOCK.div_ceil(columns);
+    let factor_for = |max_abs: f64| scale.factor::<S>(splat(simd, max_abs))[0];
+    for (first, block) in (0..).step_by(block_rows).zip(table.chunks_mut(block_rows * columns)) {
+        widen(scores, first, block);
+        let largest = largest_magnitude(block);
+        if !largest.is_finite() {
+            scores.expect_finite("scores", first..first + block.len() / columns)?;
         }
-        load(simd, &Matrix::row_major(block, columns)?, [0, rows.len()], &mut tile);
-        let tile = &mut tile[..columns];
-        let largest = max_abs::<S, f64>(simd, tile);
-        if !largest.is_finite().all_true() {
-            scores.expect_finite("scores", rows.clone())?;
+        // Rows are seldom past the limit, and a block with none has one factor for all.
+        let run = if factor_for(largest) == factor_for(0.0) { block.len() } else { columns };
+        for entries in block.chunks_mut(run) {
+            let factor = factor_for(largest_magnitude(entries));
+            entries.iter_mut().for_each(|entry| *entry *= factor);
         }
-        scale.normalize::<S>(tile, largest);
-        store::<S, f64>(simd, tile, rows.len(), block);
     }
     Ok(())
+}
+
+/// Fills `block` with the rows from row `first` on.
+#[inline(always)]
+fn widen<T: Real>(scores: Matrix<'_, T>, first: usize, block: &mut [f64]) {
+    let columns = scores.columns();
+    if let (Order::RowMajor, Some(all)) = (scores.order(), scores.packed()) {
+        for (entry, score) in block.iter_mut().zip(&all[first * columns..]) {
+            *entry = score.wide();
+        }
+        return;
+    }
+    for (row, entries) in (first..).zip(block.chunks_exact_mut(columns)) {
+        for (column, entry) in entries.iter_mut().enumerate() {
+            *entry = scores.get(row, column).wide();
+        }
+    }
+}
+
+/// As integers, magnitudes keep their order and NaN ranks above them all.
+#[inline(always)]
+fn largest_magnitude(values: &[f64]) -> f64 {
+    f64::from_bits(values.iter().fold(0, |largest, value| largest.max(value.abs().to_bits())))
 }

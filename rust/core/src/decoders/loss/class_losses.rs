@@ -148,7 +148,8 @@ impl<T: Real> ClassLosses<T> {
         table: &mut [Lanes<T, S>],
         losses: &mut [Lanes<T, S>],
     ) {
-        // A closure may carry an attribute only as an argument, and it must be inlined to vectorize.
+        // A closure may carry an attribute only as an argument, and it must be inlined to
+        // vectorize.
         let sides = std::convert::identity(
             #[inline(always)]
             |column: usize| {

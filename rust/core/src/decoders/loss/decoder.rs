@@ -13,7 +13,7 @@ use crate::decoders::requirements::Requirements;
 use crate::decoders::top_two::{TopTwo, is_class, top_two};
 use crate::error::{Result, expect_all, expect_size};
 use crate::real::{Real, convert};
-use crate::simd::lanes::{Lanes, constant, splat};
+use crate::simd::lanes::{Lanes, constant};
 use crate::simd::math::sign;
 
 /// Loss decoding, optionally of trimmed, scaled or hardened scores.
@@ -73,8 +73,8 @@ impl<T: Real> LossDecoder<T> {
         Requirements { scratch: losses.scratch + 2 * losses.classes + losses.columns, ..losses }
     }
 
-    /// `max_abs` is each row's largest score in magnitude. Without `every_class`, only the losses of
-    /// the best two classes must be right.
+    /// `max_abs` is each row's largest score in magnitude. Without `every_class`, only the losses
+    /// of the best two classes must be right.
     #[simd]
     pub(crate) fn decode<S: Simd>(
         &self,
@@ -120,12 +120,8 @@ impl<T: Real> LossDecoder<T> {
         if hard && self.bands.is_empty() {
             scores.iter_mut().for_each(|score| *score = sign::<S, T>(simd, *score));
         }
-        for (score, &[low, high]) in scores.iter_mut().zip(&self.bands) {
-            *score = if hard {
-                side(simd, *score, [splat(simd, low), splat(simd, high)], [T::of(-1.0), T::of(1.0)])
-            } else {
-                trim::<S, T>(simd, *score, [low, high])
-            };
+        for (score, &band) in scores.iter_mut().zip(&self.bands) {
+            *score = if hard { side(simd, *score, band) } else { trim(simd, *score, band) };
         }
         if let Reading::Scaled(scales) = &self.reading {
             for (score, &scale) in scores.iter_mut().zip(scales) {

@@ -1,7 +1,8 @@
 //! Minus the log of the squared distance from a row to each class's nearest prototype.
 //!
-//! A squared distance `|x - p|^2` is expanded to `|x|^2 + (|p|^2 - 2 p.x)`. The bracket is an affine
-//! map of `x`, so one product serves all prototypes, and `|x|^2` is added only to the nearest.
+//! A squared distance `|x - p|^2` is expanded to `|x|^2 + (|p|^2 - 2 p.x)`. The bracket is an
+//! affine map of `x`, so one product serves all prototypes, and `|x|^2` is added only to the
+//! nearest.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
