@@ -59,19 +59,11 @@ pub struct Dense<T> {
     shape: [usize; 2],
     order: Order,
     stride: usize,
-    /// Whether the matrix may read only its own lines.
-    lines_only: bool,
 }
 
 impl<T: Copy> Dense<T> {
     pub fn view(&self) -> Result<Matrix<'_, T>> {
-        let Self { ref data, shape, order, stride, lines_only } = *self;
-        let whole = Matrix::strided(data, shape, order, stride)?;
-        if !lines_only {
-            return Ok(whole);
-        }
-        // SAFETY: `strided` has just checked that the lines lie in `data`.
-        Ok(unsafe { Matrix::from_raw_lines(data.as_ptr(), shape, order, stride) })
+        Matrix::strided(&self.data, self.shape, self.order, self.stride)
     }
 }
 
@@ -233,7 +225,7 @@ impl<'a> Draw<'a> {
             self.pick(&[(Order::RowMajor, shape[1]), (Order::ColumnMajor, shape[0])]);
         let stride = self.pick(&[line, line, line + 1, line + 13, line / 2]);
         let span = self.about(Matrix::<T>::span(shape, order, stride));
-        let dense = Dense { data: fill(self, span), shape, order, stride, lines_only: self.flag() };
+        let dense = Dense { data: fill(self, span), shape, order, stride };
         trace(name, &dense);
         dense
     }

@@ -28,13 +28,13 @@ impl Order {
 /// A borrowed matrix whose rows or columns, its lines, are contiguous.
 ///
 /// The gaps between the lines of a view may belong to another view, which another thread may be
-/// writing. So the matrix is a pointer, and makes slices only of what it has borrowed.
+/// writing. So the matrix is a pointer, and makes slices only of its own entries.
 #[derive(Debug, Clone, Copy)]
 pub struct Matrix<'a, T> {
     /// The first entry. Every line is valid for reads, and is not written to, during `'a`.
     start: *const T,
-    /// The memory from the first entry to the last or beyond, if the gaps are borrowed too.
-    memory: Option<&'a [T]>,
+    /// All entries, if there are no gaps.
+    packed: Option<&'a [T]>,
     shape: [usize; 2],
     order: Order,
     /// The distance from one line to the next.
@@ -58,7 +58,9 @@ impl<'a, T: Copy> Matrix<'a, T> {
     pub fn strided(data: &'a [T], shape: [usize; 2], order: Order, stride: usize) -> Result<Self> {
         let span = Self::span(shape, order, stride);
         expect_size("the matrix", "entries", data.len().min(span), span)?;
-        Ok(Self { start: data.as_ptr(), memory: Some(data), shape, order, stride })
+        let [_, length] = order.lines(shape);
+        let packed = (stride == length).then(|| &data[..span]);
+        Ok(Self { start: data.as_ptr(), packed, shape, order, stride })
     }
 
     /// Views contiguous lines that start `stride` entries apart, and never reads between them.
@@ -73,7 +75,7 @@ impl<'a, T: Copy> Matrix<'a, T> {
         order: Order,
         stride: usize,
     ) -> Self {
-        Self { start, memory: None, shape, order, stride }
+        Self { start, packed: None, shape, order, stride }
     }
 
     /// The entries from the first to the last of a matrix with this layout.
@@ -106,16 +108,9 @@ impl<'a, T: Copy> Matrix<'a, T> {
         self.stride
     }
 
-    /// The lines and their gaps as one slice, if the gaps may be read.
-    pub(crate) fn memory(&self) -> Option<&'a [T]> {
-        self.memory
-    }
-
     /// All entries as one slice, line by line, if there are no gaps.
     pub(crate) fn packed(&self) -> Option<&'a [T]> {
-        let [lines, length] = self.order.lines(self.shape);
-        let memory = self.memory.filter(|_| self.stride == length)?;
-        Some(&memory[..lines * length])
+        self.packed
     }
 
     /// One contiguous line: a row or a column, as the order has it.

@@ -63,6 +63,7 @@ impl<'a, T: Real> Reader<'a, T> {
         reader
     }
 
+    /// A row is staged in whole panels of the product.
     fn padded_width(&self) -> usize {
         self.width.next_multiple_of(MAX_LANES)
     }
@@ -91,7 +92,6 @@ impl<'a, T: Real> Reader<'a, T> {
             load(simd, matrix, rows, tile);
         } else {
             self.stage(simd, rows)?;
-            // The padding counts as borrowed, so a row's last vector can be read whole.
             let staged =
                 Matrix::strided(&self.staged, [count, self.width], Order::RowMajor, tile.len())?;
             load(simd, &staged, [0, count], tile);

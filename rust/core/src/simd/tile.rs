@@ -6,9 +6,8 @@
 //! - A row-major matrix is read in squares, a vector from each row, that are transposed in
 //!   registers. A square of side `n` takes `n log n` shuffles, against `n^2` moves of single
 //!   entries.
-//! - A row's last vector runs on into the next row, and the extra columns are never used. Where the
-//!   gaps between rows may not be read, it is moved back to overlap the vector before it instead,
-//!   and a row shorter than a vector is read as a head and a tail that overlap.
+//! - Nothing past the end of a row is read. Its last vector is moved back to overlap the one
+//!   before, and a row shorter than a vector is read as a head and a tail that overlap.
 //! - When only half of a square is kept, the compiler drops half of the shuffles.
 //! - Later rows are prefetched, because the processor does not guess reads that jump between lines.
 
@@ -60,7 +59,7 @@ fn read_square<'a, S: Simd, T: Real>(
 
 /// A vector from the front of `data`, padded with zeros if that is too short.
 #[inline(always)]
-pub(crate) fn read<S: Simd, T: Real>(simd: S, data: &[T]) -> Lanes<T, S> {
+fn read<S: Simd, T: Real>(simd: S, data: &[T]) -> Lanes<T, S> {
     let lanes = Lanes::<T, S>::LEN;
     match data.get(..lanes) {
         Some(whole) => Lanes::<T, S>::from_slice(simd, whole),
@@ -77,7 +76,7 @@ fn padded<T: Real>(data: &[T]) -> [T; MAX_LANES] {
 
 /// Loads `count` rows from row `first` on, as one vector for each column.
 ///
-/// `tile` has room for the columns rounded up to whole vectors. Lanes past `count` mean nothing.
+/// Lanes past `count` mean nothing.
 #[inline(always)]
 pub(crate) fn load<S: Simd, T: Real>(
     simd: S,
@@ -85,10 +84,9 @@ pub(crate) fn load<S: Simd, T: Real>(
     rows @ [first, _]: [usize; 2],
     tile: &mut [Lanes<T, S>],
 ) {
-    match (matrix.order(), matrix.memory()) {
-        (Order::ColumnMajor, _) => load_columns(simd, matrix, first, tile),
-        (Order::RowMajor, Some(memory)) => load_across_rows(simd, matrix, memory, rows, tile),
-        (Order::RowMajor, None) => load_within_rows(simd, matrix, rows, tile),
+    match matrix.order() {
+        Order::RowMajor => load_rows(simd, matrix, rows, tile),
+        Order::ColumnMajor => load_columns(simd, matrix, first, tile),
     }
 }
 
@@ -101,8 +99,9 @@ fn load_columns<S: Simd, T: Real>(
 ) {
     let matrix = *matrix;
     for (column, vector) in tile[..matrix.columns()].iter_mut().enumerate() {
-        let rest = match matrix.memory() {
-            Some(memory) => &memory[column * matrix.stride() + first..],
+        // Running on into the next column spares a short last tile its padding.
+        let rest = match matrix.packed() {
+            Some(entries) => &entries[column * matrix.stride() + first..],
             None => &matrix.line(column)[first..],
         };
         prefetch(rest, COLUMN_PREFETCH / size_of::<T>());
@@ -110,44 +109,8 @@ fn load_columns<S: Simd, T: Real>(
     }
 }
 
-/// Loads rows with vectors that may run on past their ends, anywhere in `memory`.
 #[simd]
-fn load_across_rows<S: Simd, T: Real>(
-    simd: S,
-    matrix: &Matrix<'_, T>,
-    memory: &[T],
-    [first, count]: [usize; 2],
-    tile: &mut [Lanes<T, S>],
-) {
-    let lanes = Lanes::<T, S>::LEN;
-    let columns = matrix.columns();
-    let stride = matrix.stride();
-    let ahead = (ROW_PREFETCH / size_of::<T>()).max(lanes * stride);
-    for (column, vectors) in (0..columns).step_by(lanes).zip(tile.chunks_exact_mut(lanes)) {
-        let start = first * stride + column;
-        let window = memory.get(start..start + (lanes - 1) * stride + lanes);
-        let Some(window) = window.filter(|_| count == lanes) else {
-            let square = transpose(
-                #[inline(always)]
-                |lane| read(simd, &memory[start + lane.min(count - 1) * stride..]),
-            );
-            vectors.copy_from_slice(&square[..lanes]);
-            continue;
-        };
-        let row = |lane: usize| &window[lane * stride..];
-        if columns - column <= lanes / 2 {
-            (0..lanes).step_by(2).for_each(|lane| prefetch(window, lane * stride + ahead));
-            vectors[..lanes / 2].copy_from_slice(&read_square(simd, row)[..lanes / 2]);
-        } else {
-            (0..lanes).for_each(|lane| prefetch(window, lane * stride + ahead));
-            vectors.copy_from_slice(&read_square(simd, row)[..lanes]);
-        }
-    }
-}
-
-/// Loads rows without reading anything but their own entries.
-#[simd]
-fn load_within_rows<S: Simd, T: Real>(
+fn load_rows<S: Simd, T: Real>(
     simd: S,
     matrix: &Matrix<'_, T>,
     [first, count]: [usize; 2],
@@ -173,7 +136,10 @@ fn load_within_rows<S: Simd, T: Real>(
         let start = column.min(columns - lanes);
         let row = |lane: usize| &rows[lane][start..];
         let vectors = &mut tile[start..][..lanes];
-        (0..lanes).for_each(|lane| prefetch(row(lane), ahead));
+        // No rows follow a tile that is not full.
+        if count == lanes {
+            (0..lanes).for_each(|lane| prefetch(row(lane), ahead));
+        }
         if columns - column <= lanes / 2 {
             vectors[lanes / 2..].copy_from_slice(&read_square(simd, row)[lanes / 2..lanes]);
         } else {

@@ -84,13 +84,9 @@ impl<T: Real> Layouts<T> {
         Self { shape: [rows, columns], buffers }
     }
 
-    /// Each buffer as a borrowed slice, and as lines whose gaps may not be read.
     pub fn views(&self) -> impl Iterator<Item = Matrix<'_, T>> {
-        self.buffers.iter().flat_map(|&(ref data, order, stride)| {
-            let whole = Matrix::strided(data, self.shape, order, stride).unwrap();
-            // SAFETY: `strided` has just checked that the lines lie in `data`.
-            let lines = unsafe { Matrix::from_raw_lines(data.as_ptr(), self.shape, order, stride) };
-            [whole, lines]
+        self.buffers.iter().map(|&(ref data, order, stride)| {
+            Matrix::strided(data, self.shape, order, stride).unwrap()
         })
     }
 }
