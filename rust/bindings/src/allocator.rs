@@ -1,5 +1,5 @@
 //! Asks Linux for huge pages under large allocations, as NumPy does for its arrays. Faulting in
-//! small pages otherwise takes about as long as the kernels that fill them.
+//! small pages can otherwise take as long as the kernels that fill them.
 //!
 //! On five million rows and one thread of an AMD EPYC, with transparent huge pages set to
 //! `madvise`:

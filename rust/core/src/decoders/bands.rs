@@ -148,7 +148,7 @@ fn sides_of_run<S: Simd, T: Real>(
 }
 
 /// Takes the comparisons as bit masks and looks up their bytes, eight at a time. Narrowing vectors
-/// of floats to bytes is several times slower.
+/// of floats to bytes is slower.
 #[inline(always)]
 fn sides_of_step<S: Simd, T: Real>(
     simd: S,
