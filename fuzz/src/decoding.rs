@@ -1,10 +1,11 @@
-//! Models of every kind of columns, decoder and verdict, on dense and sparse rows.
+//! Models of every kind of columns, decoder and rejector, on dense and sparse rows.
 
 use std::fmt::Debug;
 
 use demur_core::{
-    ClassLosses, Code, Columns, Confidence, Decoder, Input, Kernel, Learned, LearnedDecoder, Loss,
-    LossDecoder, Model, Outputs, Real, Result, Table, Verdict, Weights,
+    ClassLosses, Code, Columns, Confidence, Coupling, Decoder, Hinge, Input, Kernel,
+    LearnedDecoder, Loss, LossDecoder, Model, Outputs, Prototypes, Real, Rejector, Result,
+    SignedSum, Table, Term, Weights, band_sides, normalized_scores,
 };
 
 use crate::draw::{Draw, assert_below, assert_no_nan, trace};
@@ -21,7 +22,8 @@ pub fn class_losses<T: Real>(draw: &mut Draw<'_>, code: Code) -> Result<ClassLos
             Weights::Given(given.view()?)
         }
     };
-    let (loss, weights, normalize) = trace("losses", (loss, weights, draw.flag()));
+    let normalize = draw.flag();
+    trace("losses", (loss, weights, normalize));
     ClassLosses::new(code, loss, weights, normalize)
 }
 
@@ -39,37 +41,76 @@ fn loss_decoder<T: Real>(draw: &mut Draw<'_>, code: Code) -> Result<LossDecoder<
     }
 }
 
-fn learned_decoder<T: Real>(draw: &mut Draw<'_>, code: Code) -> Result<LearnedDecoder<T>> {
-    let (classes, columns, axes) = (code.classes(), code.columns(), 1 + draw.below(5));
-    let pairs = if draw.flag() { draw.about(classes * (classes - 1) / 2) } else { 0 };
-    let mut pairs: Vec<i32> = (0..pairs).map(|pair| (pair % columns) as i32).collect();
-    draw.spoil(&mut pairs, &[-1, columns as i32, i32::MAX]);
-    let mut counts: Vec<i32> = (0..draw.about(classes)).map(|_| draw.rng.i32(0..4)).collect();
+fn coupling<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<Coupling<T>> {
+    let count = draw.about(code.classes() * (code.classes() - 1) / 2);
+    let mut pairs: Vec<i32> = (0..count).map(|pair| (pair % code.columns()) as i32).collect();
+    draw.spoil(&mut pairs, &[-1, code.columns() as i32, i32::MAX]);
+    Coupling::new(code, trace("pairs", &pairs), trace("slope", draw.fitted_one()))
+}
+
+fn signed_sum<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<SignedSum<T>> {
+    let mut columns: Vec<i32> = (0..code.columns() as i32).filter(|_| draw.rng.bool()).collect();
+    draw.spoil(&mut columns, &[-1, 0, code.columns() as i32, i32::MAX]);
+    SignedSum::new(code, trace("summed", &columns))
+}
+
+fn prototypes<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<Prototypes<T>> {
+    let axes = 1 + draw.below(5);
+    let classes = draw.about(code.classes());
+    let mut counts: Vec<i32> = (0..classes).map(|_| draw.rng.i32(0..4)).collect();
     let points = counts.iter().sum::<i32>() as usize;
     draw.spoil(&mut counts, &[-1, i32::MIN, i32::MAX]);
-    let projection = draw.dense("projection", [axes, columns], Draw::fitted);
+    let projection = draw.dense("projection", [axes, code.columns()], Draw::fitted);
     let prototypes = draw.dense("prototypes", [points, axes], Draw::fitted);
-    let learned = Learned {
-        scale: draw.fitted_one(),
-        pairs: &pairs,
-        slope: draw.fitted_one(),
-        mix: std::array::from_fn(|_| draw.fitted_one()),
-        projection: projection.view()?,
-        offsets: &draw.fitted(axes),
-        prototypes: prototypes.view()?,
-        prototype_counts: &counts,
-    };
-    LearnedDecoder::new(code, trace("learned", learned))
+    let offsets = trace("offsets", draw.fitted(axes));
+    Prototypes::new(
+        code,
+        projection.view()?,
+        &offsets,
+        prototypes.view()?,
+        trace("counts", &counts),
+    )
+}
+
+fn learned_decoder<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<LearnedDecoder<T>> {
+    let mut terms = Vec::new();
+    for _ in 0..draw.below(5) {
+        terms.push(match trace("term", draw.below(4)) {
+            0 => Term::Hinge(Hinge::new(code)?),
+            1 => Term::Coupling(coupling(draw, code)?),
+            2 => Term::SignedSum(signed_sum(draw, code)?),
+            _ => Term::Prototypes(prototypes(draw, code)?),
+        });
+    }
+    let mix: Vec<f64> = (0..draw.about(terms.len())).map(|_| draw.fitted_one()).collect();
+    LearnedDecoder::new(code, trace("scale", draw.fitted_one()), terms, trace("mix", &mix))
+}
+
+/// Scores as the decoders read them.
+pub fn readings<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
+    let shape = [draw.rows().min(2300), draw.below(20)];
+    let scores = draw.dense("scores", shape, Draw::reals::<T>);
+    let compute = draw.compute();
+    if draw.flag() {
+        let sides = band_sides(scores.view()?, &draw.bands(shape[1]), compute)?;
+        assert!(sides.iter().all(|side| (-1..=1).contains(side)), "a side is not -1, 0 or 1");
+    } else {
+        let scale = trace("scale", draw.float());
+        assert_no_nan("normalized", &normalized_scores(scores.view()?, scale, compute)?);
+    }
+    Ok(())
 }
 
 fn columns<T: Real>(draw: &mut Draw<'_>, count: usize) -> Result<Columns<T>> {
-    let (features, count) = (1 + draw.below(20), draw.about(count));
+    let features = 1 + draw.below(20);
+    let count = draw.about(count);
     let intercepts = trace("intercepts", draw.fitted(count));
     if !draw.flag() {
         let coefficients = draw.dense("coefficients", [count, features], Draw::fitted);
         return Columns::linear(coefficients.view()?, &intercepts);
     }
-    let (support, radial) = (1 + draw.below(12), draw.flag());
+    let support = 1 + draw.below(12);
+    let radial = draw.flag();
     let distinct: [Kernel; 2] = std::array::from_fn(|_| {
         let gamma = draw.fitted_one();
         if radial != draw.rare() {
@@ -85,37 +126,43 @@ fn columns<T: Real>(draw: &mut Draw<'_>, count: usize) -> Result<Columns<T>> {
     Columns::kernel_machines(vectors.view()?, duals.view(), trace("kernels", &kernels), &intercepts)
 }
 
-fn verdict<T: Real>(draw: &mut Draw<'_>, classes: usize) -> Result<Verdict<T>> {
+fn rejector<T: Real>(draw: &mut Draw<'_>, classes: usize) -> Result<Rejector<T>> {
     let kind = draw.pick(&[Confidence::Loss, Confidence::Margin, Confidence::Probability]);
-    let (kind, temperature, threshold) = trace("verdict", (kind, draw.float().abs(), draw.float()));
-    let verdict = Verdict::new(kind, temperature, threshold)?;
+    let temperature = draw.float().abs();
+    let threshold = draw.float();
+    trace("rejector", (kind, temperature, threshold));
+    let rejector = Rejector::new(kind, temperature, threshold)?;
     if draw.below(4) < 3 {
-        return Ok(verdict);
+        return Ok(rejector);
     }
-    verdict.with_costs(draw.dense("costs", [classes + 1, classes], Draw::fitted).view()?)
+    rejector.with_costs(draw.dense("costs", [classes + 1, classes], Draw::fitted).view()?)
 }
 
 pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
-    let (code, rows, compute) = (draw.code()?, draw.rows().min(2300), draw.compute());
-    let (classes, width) = (code.classes(), code.columns());
+    let code = draw.code()?;
+    let rows = draw.rows().min(2300);
+    let compute = draw.compute();
+    let classes = code.classes();
+    let width = code.columns();
     let kinds = ["loss", "loss", "loss", "learned", "learned", "logits", "probabilities", "none"];
     let kind = trace("decoder", draw.pick(&kinds));
     let (decoder, width) = match kind {
         "loss" => (Decoder::Loss(loss_decoder(draw, code)?), width),
-        "learned" => (Decoder::Learned(Box::new(learned_decoder(draw, code)?)), width),
+        "learned" => (Decoder::Learned(learned_decoder(draw, &code)?), width),
         "logits" => (Decoder::Logits(draw.about(classes)), classes),
         "probabilities" => (Decoder::Probabilities(draw.about(classes)), classes),
-        _ => (Decoder::None(draw.about(classes)), classes),
+        _ => (Decoder::Passthrough(draw.about(classes)), classes),
     };
     let columns = (draw.below(3) == 2).then(|| columns(draw, width)).transpose()?;
-    let mut model = Model::<T>::new(columns, decoder, verdict(draw, classes)?)?;
+    let mut model = Model::<T>::new(columns, decoder, rejector(draw, classes)?)?;
     if draw.below(4) == 3 {
         let count = draw.about(model.inputs());
         let centers = if draw.flag() { draw.fitted(count) } else { vec![0.0; count] };
         model = model.scaled(trace("centers", &centers), &trace("factors", draw.fitted(count)))?;
     }
 
-    let (shape, classes) = ([rows, model.inputs()], model.classes());
+    let shape = [rows, model.inputs()];
+    let classes = model.classes();
     let fill = |draw: &mut Draw<'_>, count| match kind {
         "probabilities" if draw.flag() => {
             let mut values = draw.magnitudes(count);
@@ -141,7 +188,8 @@ pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
     let size = |output: u8| if skipped >> output & 1 == 1 { 0 } else { rows };
     let [mut label, mut runner_up] = [0, 1].map(|output| vec![0; size(output)]);
     let [mut loss, mut margin] = [2, 3].map(|output| vec![T::default(); size(output)]);
-    let (mut confidence, mut rejected) = (vec![0.0; size(4)], vec![false; size(5)]);
+    let mut confidence = vec![0.0; size(4)];
+    let mut rejected = vec![false; size(5)];
     let mut table = vec![T::default(); size(6) * classes];
     let outputs = Outputs {
         label: &mut label,

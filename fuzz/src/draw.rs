@@ -155,7 +155,8 @@ impl<'a> Draw<'a> {
 
     /// Smooth, tied or nearly tied values, with some share of the fuzzer's own among them.
     pub fn floats(&mut self, count: usize) -> Vec<f64> {
-        let (kind, share) = (self.below(4), self.pick(&[0.0, 0.0, 0.001, 0.3, 1.0]));
+        let kind = self.below(4);
+        let share = self.pick(&[0.0, 0.0, 0.001, 0.3, 1.0]);
         let scale = if kind >= 2 { self.float() } else { 1.0 };
         let own: Vec<f64> = (0..=self.below(3)).map(|_| self.float()).collect();
         let rng = &mut self.rng;
@@ -198,7 +199,8 @@ impl<'a> Draw<'a> {
     }
 
     pub fn labels(&mut self, rows: usize, classes: usize) -> Vec<i64> {
-        let (rows, present) = (self.about(rows), classes - self.below(classes));
+        let rows = self.about(rows);
+        let present = classes - self.below(classes);
         let mut labels: Vec<i64> = (0..rows).map(|_| self.rng.i64(0..present as i64)).collect();
         self.spoil(&mut labels, &[-1, classes as i64, i64::MIN, i64::MAX]);
         trace("labels", labels)
@@ -235,7 +237,8 @@ impl<'a> Draw<'a> {
         [rows, columns]: [usize; 2],
         fill: impl FnOnce(&mut Self, usize) -> Vec<T>,
     ) -> Sparse<T> {
-        let (mut indices, mut offsets) = (Vec::new(), vec![0]);
+        let mut indices = Vec::new();
+        let mut offsets = vec![0];
         for _ in 0..rows {
             let stored = self.rng.usize(..=columns);
             indices.extend((0..stored).map(|_| self.rng.usize(..columns) as i32));
@@ -252,7 +255,8 @@ impl<'a> Draw<'a> {
     /// One-vs-rest, or a random code that may have zeros, equal rows and one-sided columns.
     pub fn code(&mut self) -> Result<Code> {
         let [most_classes, most_columns] = self.pick(&[[4, 4], [4, 4], [8, 12], [40, 40]]);
-        let (classes, one_vs_rest) = (1 + self.below(most_classes), self.below(4) == 3);
+        let classes = 1 + self.below(most_classes);
+        let one_vs_rest = self.below(4) == 3;
         let columns = if one_vs_rest { classes } else { 1 + self.below(most_columns) };
         let zeros = self.pick(&[0.0, 0.3, 0.9]);
         let entry = |place: usize| match place % columns == place / columns % columns {

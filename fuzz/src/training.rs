@@ -11,8 +11,10 @@ pub fn code(draw: &mut Draw<'_>) -> Result<()> {
     }
     let mut shape = [draw.below(12), draw.below(80)];
     draw.spoil(&mut shape, &[1 << 21, usize::MAX]);
-    let ([classes, columns], zeros, seed) =
-        trace("random_code", (shape, draw.float().abs(), draw.rng.u64(..)));
+    let [classes, columns] = shape;
+    let zeros = draw.float().abs();
+    let seed = draw.rng.u64(..);
+    trace("random_code", (shape, zeros, seed));
     let code = random_code(classes, columns, zeros, seed)?;
     assert_eq!([code.classes(), code.columns()], shape);
     for column in 0..columns {
@@ -23,8 +25,11 @@ pub fn code(draw: &mut Draw<'_>) -> Result<()> {
 }
 
 pub fn folds(draw: &mut Draw<'_>) -> Result<()> {
-    let (code, rows, compute) = (draw.code()?, draw.below(40), draw.compute());
-    let (labels, points) = (draw.labels(rows, code.classes()), draw.floats(rows));
+    let code = draw.code()?;
+    let rows = draw.below(40);
+    let compute = draw.compute();
+    let labels = draw.labels(rows, code.classes());
+    let points = draw.floats(rows);
     let radial =
         |place: usize| (-(points[place / rows] - points[place % rows]).powi(2)).exp() as f32;
     let mut kernel: Vec<f32> = (0..rows * rows).map(radial).collect();

@@ -1,0 +1,194 @@
+//! From features or column scores to decisions, in one pass.
+//!
+//! Rows are taken a tile at a time, one row in each vector lane, through three stages:
+//! [`Columns`] turn features into column scores, a [`Decoder`] turns those into a loss for each
+//! class, and a [`Rejector`] turns the losses into what the caller asked for. A tile stays in the
+//! cache throughout, so no stage writes an array of all rows for the next.
+
+mod input;
+mod reader;
+
+pub use input::Input;
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+
+use crate::columns::Columns;
+use crate::compute::{Compute, parts_for};
+use crate::decision::{Confidence, Decoded, Outputs, Rejector};
+use crate::decoders::{Decoder, LossDecoder, given};
+use crate::error::{Error, Result, expect_size};
+use crate::real::Real;
+use crate::simd::lanes::{Lanes, zeros};
+use crate::simd::tile::{MAX_LANES, store};
+use reader::{Reader, Scaling};
+
+/// Nanoseconds of work between chances to be interrupted.
+const WORK_PER_PART: usize = 20_000_000;
+
+/// What error messages call the input, and what sets its width.
+#[derive(Debug, Clone, Copy)]
+struct Names {
+    input: &'static str,
+    owner: &'static str,
+}
+
+/// The stages from input to decision. One model may serve many threads at once.
+#[derive(Debug, Clone)]
+pub struct Model<T> {
+    /// One for each column of the input, or empty.
+    scaling: Vec<Scaling<T>>,
+    columns: Option<Columns<T>>,
+    decoder: Decoder<T>,
+    rejector: Rejector<T>,
+    names: Names,
+}
+
+impl<T: Real> From<LossDecoder<T>> for Model<T> {
+    /// Decodes column scores, with minus the least loss as confidence, and rejects nothing.
+    fn from(decoder: LossDecoder<T>) -> Self {
+        let rejector = Rejector::new(Confidence::Loss, 1.0, f64::NEG_INFINITY);
+        Self {
+            scaling: Vec::new(),
+            columns: None,
+            decoder: Decoder::Loss(decoder),
+            rejector: rejector.expect("the settings are valid"),
+            names: Names { input: "scores", owner: "code" },
+        }
+    }
+}
+
+impl<T: Real> Model<T> {
+    /// Joins the stages. Without `columns`, the input is the column scores.
+    pub fn new(
+        columns: Option<Columns<T>>,
+        decoder: Decoder<T>,
+        rejector: Rejector<T>,
+    ) -> Result<Self> {
+        let decoding = decoder.requirements();
+        if decoding.classes == 0 {
+            return Err(Error::Empty { name: "classes" });
+        }
+        if let Some(columns) = &columns {
+            expect_size("the learners", "columns", columns.count(), decoding.columns)?;
+        }
+        rejector.check(decoding.classes)?;
+        let names = Names { input: "X", owner: "model's input" };
+        Ok(Self { scaling: Vec::new(), columns, decoder, rejector, names })
+    }
+
+    /// Each column of the input becomes `(x - center) * factor` first.
+    pub fn scaled(self, centers: &[f64], factors: &[f64]) -> Result<Self> {
+        expect_size("centers", "entries", centers.len(), self.inputs())?;
+        expect_size("factors", "entries", factors.len(), self.inputs())?;
+        let scaling = std::iter::zip(centers, factors)
+            .map(|(&center, &factor)| Scaling { center: T::of(center), factor: T::of(factor) });
+        Ok(Self { scaling: scaling.collect(), ..self })
+    }
+
+    /// The columns that the input must have.
+    pub fn inputs(&self) -> usize {
+        match &self.columns {
+            Some(columns) => columns.features(),
+            None => self.decoder.requirements().columns,
+        }
+    }
+
+    /// The entries in each row of the output table.
+    pub fn classes(&self) -> usize {
+        self.decoder.requirements().classes
+    }
+
+    /// About how many nanoseconds one thread takes for `rows` rows.
+    pub fn work(&self, rows: usize) -> usize {
+        let decoding = self.decoder.requirements();
+        let loading = 10 * self.inputs();
+        let scoring = self.columns.as_ref().map_or(0, Columns::work);
+        let operations = loading + scoring + decoding.work + self.rejector.work(decoding.classes);
+        rows.saturating_mul(operations * size_of::<T>()) / 256
+    }
+
+    /// Decides every row of `input`.
+    pub fn run(
+        &self,
+        input: Input<'_, T>,
+        mut outputs: Outputs<'_, T>,
+        compute: Compute,
+    ) -> Result<()> {
+        let [rows, found] = input.shape();
+        let expected = self.inputs();
+        if found != expected {
+            let Names { input: name, owner } = self.names;
+            return Err(Error::Width { name, owner, found, expected });
+        }
+        let classes = self.classes();
+        outputs.check(rows, classes)?;
+
+        let work = self.work(rows);
+        let threads = compute.threads_for(work);
+        let parts = parts_for(threads).max(work / WORK_PER_PART);
+        let size = rows.div_ceil(parts).next_multiple_of(MAX_LANES).max(1);
+        let tasks = (0..rows)
+            .step_by(size)
+            .map(|start| (start..rows.min(start + size), outputs.take_rows(size, classes)));
+        compute.try_map(threads, tasks, |(rows, outputs)| {
+            dispatch!(compute.level, simd => self.run_part(simd, &input, rows, outputs))
+        })?;
+        Ok(())
+    }
+
+    /// Decides `rows`. The first place of `outputs` is for the first of those.
+    #[simd]
+    fn run_part<S: Simd>(
+        &self,
+        simd: S,
+        input: &Input<'_, T>,
+        rows: Range<usize>,
+        mut outputs: Outputs<'_, T>,
+    ) -> Result<()> {
+        let lanes = Lanes::<T, S>::LEN;
+        let decoding = self.decoder.requirements();
+        let every_class = self.rejector.needs_every_class(&outputs);
+        let are_probabilities = matches!(self.decoder, Decoder::Probabilities(_));
+        let columns = self.columns.as_ref();
+        let mut reader =
+            Reader::new::<S>(input, self.names.input, &self.scaling, columns, rows.len());
+
+        // The stages run in turn, so they share their scratch.
+        let deciding = self.rejector.scratch(decoding.classes);
+        let scratch = reader.scratch().max(decoding.scratch).max(deciding);
+        let mut memory = zeros::<S, T>(simd, reader.buffer() + decoding.classes + scratch);
+        let (buffer, rest) = memory.split_at_mut(reader.buffer());
+        let (losses, scratch) = rest.split_at_mut(decoding.classes);
+
+        for first in rows.clone().step_by(lanes) {
+            let count = lanes.min(rows.end - first);
+            let place = first - rows.start;
+            let scores = reader.read(simd, [first, count], buffer, scratch)?;
+            let max_abs = reader.check(simd, scores, [first, count])?;
+            let top = match &self.decoder {
+                Decoder::Loss(decoder) => {
+                    let scratch = &mut scratch[..decoding.scratch];
+                    decoder.decode(simd, scores, max_abs, scratch, losses, every_class)
+                }
+                Decoder::Learned(decoder) => decoder.decode(simd, scores, max_abs, scratch, losses),
+                Decoder::Logits(_) => given::decode::<S, T>(simd, scores, losses),
+                Decoder::Probabilities(_) => {
+                    given::check_probabilities::<S, T>(simd, scores, [first, count])?;
+                    given::decode::<S, T>(simd, scores, losses)
+                }
+                Decoder::Passthrough(_) => {
+                    if !outputs.table.is_empty() {
+                        store(simd, scores, count, &mut outputs.table[place * decoding.columns..]);
+                    }
+                    continue;
+                }
+            };
+            let decoded = Decoded { losses, top, are_probabilities };
+            self.rejector.decide(simd, decoded, scratch, &mut outputs, [place, count]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,45 @@
+//! Vectors with one row in each lane.
+
+use fearless_simd::prelude::*;
+
+use crate::real::Real;
+
+/// One value for each row of a tile.
+pub(crate) type Lanes<T, S> = <T as SimdFloatElement>::Native<S>;
+pub(crate) type Mask<T, S> = <Lanes<T, S> as SimdBase<S>>::Mask;
+type Bits<T, S> = <Lanes<T, S> as SimdFloat<S>>::Bits;
+
+#[inline(always)]
+pub(crate) fn splat<S: Simd, T: Real>(simd: S, value: T) -> Lanes<T, S> {
+    Lanes::<T, S>::splat(simd, value)
+}
+
+#[inline(always)]
+pub(crate) fn constant<S: Simd, T: Real>(simd: S, value: f64) -> Lanes<T, S> {
+    splat(simd, T::of(value))
+}
+
+pub(crate) fn zeros<S: Simd, T: Real>(simd: S, len: usize) -> Vec<Lanes<T, S>> {
+    vec![splat(simd, T::default()); len]
+}
+
+#[inline(always)]
+pub(super) fn bits<S: Simd, T: Real>(simd: S, value: T) -> Bits<T, S> {
+    splat(simd, value).to_bits()
+}
+
+/// The largest magnitude among `values`, which is NaN or infinite if any of them is.
+#[inline(always)]
+pub(crate) fn max_abs<S: Simd, T: Real>(simd: S, values: &[Lanes<T, S>]) -> Lanes<T, S> {
+    // As integers, magnitudes keep their order and NaN ranks above them all.
+    let mut largest = bits(simd, T::default());
+    for value in values {
+        largest = largest.max(value.abs().to_bits());
+    }
+    Lanes::<T, S>::from_bits(largest)
+}
+
+/// The lanes that a mask holds for.
+pub(crate) fn lanes_of(bitmask: u64) -> impl Iterator<Item = usize> {
+    (0..64 - bitmask.leading_zeros() as usize).filter(move |lane| bitmask >> lane & 1 == 1)
+}

@@ -1,0 +1,128 @@
+//! An affine map applied to a tile.
+//!
+//! The plain algorithm:
+//!
+//! ```text
+//! for each output o:
+//!     out[o] = intercept[o]
+//!     for each input i: out[o] += weight[o][i] * in[i]
+//! ```
+//!
+//! - Up to 16 outputs, a panel, are summed at once in registers. Each input is then loaded once for
+//!   the panel, and the independent sums hide the latency of a multiply-add.
+//! - A panel's weights are stored input by input, so they are read straight through.
+//! - The same layout lets a single or sparse row put the outputs across the lanes instead. Both
+//!   ways add the inputs in the same order, so their bits agree.
+//!
+//! A library's matrix product would need the rows in memory, and its rounding would depend on the
+//! batch.
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use super::lanes::{Lanes, splat};
+use crate::error::{Result, expect_size};
+use crate::matrix::Matrix;
+use crate::real::Real;
+
+/// Outputs whose weights lie side by side: a whole number of vectors at every level.
+const PANEL: usize = 16;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Product<T> {
+    pub inputs: usize,
+    pub outputs: usize,
+    /// For each panel of outputs, its intercepts and then its weights for each input.
+    panels: Vec<[T; PANEL]>,
+}
+
+impl<T: Real> Product<T> {
+    /// `weights` has a row for each output.
+    pub fn new(name: &'static str, weights: Matrix<'_, f64>, intercepts: &[f64]) -> Result<Self> {
+        let [outputs, inputs] = weights.shape();
+        expect_size(name, "rows", outputs, intercepts.len())?;
+        let mut panels = vec![[T::default(); PANEL]; outputs.div_ceil(PANEL) * (inputs + 1)];
+        for (output, &intercept) in intercepts.iter().enumerate() {
+            let panel = &mut panels[output / PANEL * (inputs + 1)..];
+            let row = (0..inputs).map(|input| weights.get(output, input));
+            for (entries, value) in panel.iter_mut().zip(std::iter::once(intercept).chain(row)) {
+                entries[output % PANEL] = T::of(value);
+            }
+        }
+        Ok(Self { inputs, outputs, panels })
+    }
+
+    /// The outputs rounded up to whole panels, which is the room that the results need.
+    pub fn padded_outputs(&self) -> usize {
+        self.outputs.next_multiple_of(PANEL)
+    }
+
+    pub fn work(&self) -> usize {
+        self.inputs * self.outputs
+    }
+
+    #[simd]
+    pub fn apply<S: Simd>(&self, simd: S, inputs: &[Lanes<T, S>], outputs: &mut [Lanes<T, S>]) {
+        // Only the widest vectors come with enough registers for a whole panel.
+        let many_registers = size_of::<Lanes<T, S>>() == 64;
+        let panels = self.panels.chunks_exact(self.inputs + 1).zip(outputs.chunks_exact_mut(PANEL));
+        for (first, (panel, outputs)) in (0..).step_by(PANEL).zip(panels) {
+            match self.outputs - first {
+                ..=8 => accumulate::<S, T, 0, 8>(simd, panel, inputs, outputs),
+                9..=12 => accumulate::<S, T, 0, 12>(simd, panel, inputs, outputs),
+                _ if many_registers => accumulate::<S, T, 0, PANEL>(simd, panel, inputs, outputs),
+                _ => {
+                    accumulate::<S, T, 0, 8>(simd, panel, inputs, outputs);
+                    accumulate::<S, T, 8, 8>(simd, panel, inputs, outputs);
+                }
+            }
+        }
+    }
+
+    /// The same map for the entries of one row, with the outputs across the lanes. The bits agree.
+    #[inline(always)]
+    pub fn apply_to_row<S: Simd>(
+        &self,
+        simd: S,
+        entries: impl Iterator<Item = (usize, T)> + Clone,
+        outputs: &mut [T],
+    ) {
+        let lanes = Lanes::<T, S>::LEN;
+        let panels = self.panels.chunks_exact(self.inputs + 1);
+        for (panel, outputs) in panels.zip(outputs.chunks_exact_mut(PANEL)) {
+            let mut sums = [splat(simd, T::default()); PANEL / 2];
+            let sums = &mut sums[..PANEL / lanes];
+            for (sum, intercepts) in sums.iter_mut().zip(panel[0].chunks_exact(lanes)) {
+                *sum = Lanes::<T, S>::from_slice(simd, intercepts);
+            }
+            for (input, value) in entries.clone() {
+                for (sum, weights) in sums.iter_mut().zip(panel[input + 1].chunks_exact(lanes)) {
+                    *sum = Lanes::<T, S>::from_slice(simd, weights).mul_add(value, *sum);
+                }
+            }
+            for (sum, outputs) in sums.iter().zip(outputs.chunks_exact_mut(lanes)) {
+                sum.store_slice(outputs);
+            }
+        }
+    }
+}
+
+/// Computes `COUNT` outputs of a panel, from its output `FIRST` on.
+#[inline(always)]
+fn accumulate<S: Simd, T: Real, const FIRST: usize, const COUNT: usize>(
+    simd: S,
+    panel: &[[T; PANEL]],
+    inputs: &[Lanes<T, S>],
+    outputs: &mut [Lanes<T, S>],
+) {
+    let mut sums = [splat(simd, T::default()); COUNT];
+    for (sum, &intercept) in sums.iter_mut().zip(&panel[0][FIRST..]) {
+        *sum = splat(simd, intercept);
+    }
+    for (input, weights) in inputs.iter().zip(&panel[1..]) {
+        for (sum, &weight) in sums.iter_mut().zip(&weights[FIRST..]) {
+            *sum = input.mul_add(weight, *sum);
+        }
+    }
+    outputs[FIRST..][..COUNT].copy_from_slice(&sums);
+}

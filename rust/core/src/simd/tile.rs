@@ -1,0 +1,195 @@
+//! Moving rows between a matrix and the lanes of a tile.
+//!
+//! The plain algorithm is `tile[column][lane] = matrix[first + lane][column]`, entry by entry.
+//!
+//! - In a column-major matrix the lanes of a column lie side by side, so it is a single load.
+//! - A row-major matrix is read in squares, a vector from each row, that are transposed in
+//!   registers. A square of side `n` takes `n log n` shuffles, against `n^2` moves of single
+//!   entries.
+//! - Nothing past the end of a row is read. Its last vector is moved back to overlap the one
+//!   before, and a row shorter than a vector is read as a head and a tail that overlap.
+//! - When only half of a square is kept, the compiler drops half of the shuffles.
+//! - Later rows are prefetched, because the processor does not guess reads that jump between lines.
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use super::lanes::Lanes;
+use super::prefetch::prefetch;
+use crate::matrix::{Matrix, Order};
+use crate::real::Real;
+
+/// The most lanes of any vector: sixteen `f32` in 512 bits.
+pub(crate) const MAX_LANES: usize = 16;
+/// How many bytes ahead each column of a column-major matrix is prefetched.
+const COLUMN_PREFETCH: usize = 512;
+/// How many bytes ahead a row-major matrix is prefetched, unless the next tile is farther.
+const ROW_PREFETCH: usize = 4096;
+
+/// The transpose of the square whose vectors `line` gives, in the first `LEN` places.
+#[inline(always)]
+fn transpose<S: Simd, V: SimdBase<S>>(line: impl Fn(usize) -> V) -> [V; MAX_LANES] {
+    // Written out, because a loop here would keep the square out of the registers.
+    macro_rules! lines {
+        ($($place:literal)*) => { [$(line($place % V::LEN)),*] };
+    }
+    let mut square = lines!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    // Each perfect shuffle moves one bit of the row number into the column number.
+    for _ in 0..V::LEN.ilog2() {
+        let before = square;
+        for pair in 0..V::LEN / 2 {
+            (square[2 * pair], square[2 * pair + 1]) =
+                before[pair].interleave(before[pair + V::LEN / 2]);
+        }
+    }
+    square
+}
+
+/// The transpose of the square that holds the first vector of each `row`.
+#[inline(always)]
+fn read_square<'a, S: Simd, T: Real>(
+    simd: S,
+    row: impl Fn(usize) -> &'a [T],
+) -> [Lanes<T, S>; MAX_LANES] {
+    transpose(
+        #[inline(always)]
+        |lane| Lanes::<T, S>::from_slice(simd, &row(lane)[..Lanes::<T, S>::LEN]),
+    )
+}
+
+/// A vector from the front of `data`, padded with zeros if that is too short.
+#[inline(always)]
+fn read<S: Simd, T: Real>(simd: S, data: &[T]) -> Lanes<T, S> {
+    let lanes = Lanes::<T, S>::LEN;
+    match data.get(..lanes) {
+        Some(whole) => Lanes::<T, S>::from_slice(simd, whole),
+        None => Lanes::<T, S>::from_slice(simd, &padded(data)[..lanes]),
+    }
+}
+
+#[cold]
+fn padded<T: Real>(data: &[T]) -> [T; MAX_LANES] {
+    let mut padded = [T::default(); MAX_LANES];
+    padded[..data.len()].copy_from_slice(data);
+    padded
+}
+
+/// Loads `count` rows from row `first` on, as one vector for each column.
+///
+/// Lanes past `count` mean nothing.
+#[inline(always)]
+pub(crate) fn load<S: Simd, T: Real>(
+    simd: S,
+    matrix: &Matrix<'_, T>,
+    rows @ [first, _]: [usize; 2],
+    tile: &mut [Lanes<T, S>],
+) {
+    match matrix.order() {
+        Order::RowMajor => load_rows(simd, matrix, rows, tile),
+        Order::ColumnMajor => load_columns(simd, matrix, first, tile),
+    }
+}
+
+#[simd]
+fn load_columns<S: Simd, T: Real>(
+    simd: S,
+    matrix: &Matrix<'_, T>,
+    first: usize,
+    tile: &mut [Lanes<T, S>],
+) {
+    let matrix = *matrix;
+    for (column, vector) in tile[..matrix.columns()].iter_mut().enumerate() {
+        // Running on into the next column spares a short last tile its padding.
+        let rest = match matrix.packed() {
+            Some(entries) => &entries[column * matrix.stride() + first..],
+            None => &matrix.line(column)[first..],
+        };
+        prefetch(rest, COLUMN_PREFETCH / size_of::<T>());
+        *vector = read(simd, rest);
+    }
+}
+
+#[simd]
+fn load_rows<S: Simd, T: Real>(
+    simd: S,
+    matrix: &Matrix<'_, T>,
+    [first, count]: [usize; 2],
+    tile: &mut [Lanes<T, S>],
+) {
+    let lanes = Lanes::<T, S>::LEN;
+    let columns = matrix.columns();
+    let ahead = (ROW_PREFETCH / size_of::<T>()).max(lanes * matrix.stride());
+    let mut rows = [matrix.line(first); MAX_LANES];
+    for (lane, row) in rows[..lanes].iter_mut().enumerate() {
+        *row = matrix.line(first + lane.min(count - 1));
+    }
+    if columns < lanes {
+        rows[..lanes].iter().for_each(|row| prefetch(row, ahead));
+        return match columns {
+            ..=2 => load_short_rows::<S, T, 1>(simd, &rows, tile),
+            3..=4 => load_short_rows::<S, T, 2>(simd, &rows, tile),
+            5..=8 => load_short_rows::<S, T, 4>(simd, &rows, tile),
+            _ => load_short_rows::<S, T, 8>(simd, &rows, tile),
+        };
+    }
+    for column in (0..columns).step_by(lanes) {
+        let start = column.min(columns - lanes);
+        let row = |lane: usize| &rows[lane][start..];
+        let vectors = &mut tile[start..][..lanes];
+        // No rows follow a tile that is not full.
+        if count == lanes {
+            (0..lanes).for_each(|lane| prefetch(row(lane), ahead));
+        }
+        if columns - column <= lanes / 2 {
+            vectors[lanes / 2..].copy_from_slice(&read_square(simd, row)[lanes / 2..lanes]);
+        } else {
+            vectors.copy_from_slice(&read_square(simd, row)[..lanes]);
+        }
+    }
+}
+
+/// Loads rows of `HALF` to `2 * HALF` entries, as their first `HALF` and their last `HALF`.
+#[inline(always)]
+fn load_short_rows<S: Simd, T: Real, const HALF: usize>(
+    simd: S,
+    rows: &[&[T]; MAX_LANES],
+    tile: &mut [Lanes<T, S>],
+) {
+    let tail = rows[0].len() - HALF;
+    let square = transpose(
+        #[inline(always)]
+        |lane| {
+            let mut entries = [T::default(); MAX_LANES];
+            entries[..HALF].copy_from_slice(&rows[lane][..HALF]);
+            entries[HALF..2 * HALF].copy_from_slice(&rows[lane][tail..][..HALF]);
+            Lanes::<T, S>::from_slice(simd, &entries[..Lanes::<T, S>::LEN])
+        },
+    );
+    tile[..HALF].copy_from_slice(&square[..HALF]);
+    tile[tail..][..HALF].copy_from_slice(&square[HALF..2 * HALF]);
+}
+
+/// Stores `count` lanes as rows at the front of `table`. It may overwrite the rows after them.
+#[simd]
+pub(crate) fn store<S: Simd, T: Real>(
+    simd: S,
+    tile: &[Lanes<T, S>],
+    count: usize,
+    table: &mut [T],
+) {
+    let lanes = Lanes::<T, S>::LEN;
+    // The last vector of a row may spill into the next row, so it is written first.
+    for (block, columns) in tile.chunks(lanes).enumerate().rev() {
+        let square = transpose(
+            #[inline(always)]
+            |column| columns[column.min(columns.len() - 1)],
+        );
+        for (lane, row) in square[..count].iter().enumerate() {
+            let rest = &mut table[lane * tile.len() + block * lanes..];
+            match rest.get_mut(..lanes) {
+                Some(whole) => row.store_slice(whole),
+                None => rest[..columns.len()].copy_from_slice(&row.as_slice()[..columns.len()]),
+            }
+        }
+    }
+}
