@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
+from .frames import date_columns
 
 Array: TypeAlias = NDArray[Any]
 # Whatever a user passes as X: an array, a frame, a sparse matrix, a list of texts.
@@ -30,12 +31,24 @@ def as_array(values: ArrayLike, name: str) -> Array:
         return values
     if is_sparse(values):
         raise TypeError(f"{name} is sparse, but must be dense; call .toarray() on it")
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked entries; drop or fill them")
+    expect_unmasked(values, name)
     try:
         return np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} is not a regular array: {error}") from error
+
+
+def expect_unmasked(values: object, name: str) -> None:
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries; drop or fill them")
+
+
+def expect_no_dates(values: Rows, name: str) -> None:
+    if columns := date_columns(values):
+        raise TypeError(
+            f"{name} must hold real numbers, but column {columns[0]!r} holds dates or times; drop "
+            "it, or turn it into numbers, such as days since a fixed date"
+        )
 
 
 def expect_dimensions(array: Rows, name: str, ndim: int) -> None:
@@ -53,6 +66,9 @@ def expect_dimensions(array: Rows, name: str, ndim: int) -> None:
 
 def as_floats(values: ArrayLike, name: str, ndim: int) -> Array:
     """Native float32 or float64 with contiguous rows or columns, in place if it is that already."""
+    if type(values) is not np.ndarray and not hasattr(values, "iloc"):
+        # Beside numbers, polars turns dates into numbers too. pandas keeps them, to fail below.
+        expect_no_dates(values, name)
     array = as_array(values, name)
     expect_dimensions(array, name, ndim)
     dtype = array.dtype

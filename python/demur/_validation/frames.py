@@ -1,19 +1,20 @@
 """Frames of any library, through Narwhals."""
 
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .arrays import Rows
-
 if TYPE_CHECKING:
     from narwhals.stable.v2 import DataFrame
 
+    from .arrays import Rows
 
-def as_frame(X: Rows) -> "DataFrame[Any] | None":
+
+def as_frame(X: "Rows") -> "DataFrame[Any] | None":
     """X as a Narwhals frame, or None if it is not a frame in memory."""
-    if isinstance(X, np.ndarray):
+    if not hasattr(X, "columns"):
         return None
     # Imported here because a model that is served arrays never needs it.
     import narwhals.stable.v2 as nw
@@ -25,21 +26,68 @@ def as_frame(X: Rows) -> "DataFrame[Any] | None":
     return nw.from_arrow(X, backend="pyarrow") if hasattr(X, "column_names") else None
 
 
-def column_names(X: Rows) -> tuple[Hashable, ...] | None:
-    """The names in a frame. Numbered columns have none."""
+def is_pandas_frame(X: "Rows") -> bool:
+    """Such a frame is read directly: Narwhals refuses the repeated numbers that `concat` leaves."""
+    return hasattr(X, "iloc") and hasattr(X, "axes") and X.ndim == 2
+
+
+def column_labels(X: "Rows") -> tuple[Hashable, ...] | None:
+    """The labels of a frame's columns, of whatever type."""
+    if is_pandas_frame(X) and X.columns.dtype.kind in "iu":
+        return tuple(X.columns.tolist())
     frame = as_frame(X)
-    names = () if frame is None else tuple(frame.columns)
-    return names if any(isinstance(name, str) for name in names) else None
+    return None if frame is None else tuple(frame.columns)
 
 
-def take_columns(X: Rows, places: Sequence[int]) -> Rows:
+def column_names(X: "Rows") -> tuple[Hashable, ...] | None:
+    """The names in a frame. Numbered columns have none."""
+    labels = column_labels(X) or ()
+    return labels if any(isinstance(label, str) for label in labels) else None
+
+
+def are_shuffled_numbers(labels: Sequence[Hashable]) -> bool:
+    """Whether labels are distinct whole numbers that do not ascend, such as 2, 0, 1."""
+    numbers = [int(label) for label in labels if isinstance(label, int | np.integer)]
+    return len(set(numbers)) == len(labels) and any(a > b for a, b in pairwise(numbers))
+
+
+def take_columns(X: "Rows", places: Sequence[int]) -> "Rows":
     """A frame's columns by position, since a library may read a name as a pattern."""
+    if is_pandas_frame(X):
+        return X.iloc[:, list(places)]
     frame = as_frame(X)
     assert frame is not None
     return frame[:, list(places)].to_native()
 
 
+def date_columns(X: "Rows") -> list[Hashable]:
+    """The labels of the columns that hold dates, times or durations."""
+    if isinstance(X, np.ndarray):
+        return list(range(X.shape[1])) if X.ndim == 2 and X.dtype.kind in "mM" else []
+    if is_pandas_frame(X):
+        dated = [dtype.kind in "mM" for dtype in X.dtypes]
+        return X.columns[dated].tolist() if any(dated) else []
+    frame = as_frame(X)
+    if frame is None:
+        return []
+    return [name for name, dtype in frame.schema.items() if dtype.is_temporal()]
+
+
 def axis_labels(values: object) -> tuple[tuple[Hashable, ...], ...]:
-    """The labels along each axis of a frame or series, unless they only count."""
-    axes = getattr(values, "axes", None) or [column_names(values) or ()]
-    return tuple(tuple(axis) for axis in axes if type(axis).__name__ != "RangeIndex")
+    """The labels along each axis of a frame or series. An axis that only counts has none."""
+    if hasattr(values, "iloc") and hasattr(values, "axes"):
+        return tuple(() if _is_default_index(axis) else tuple(axis) for axis in values.axes)
+    names = column_names(values)
+    if names is None or names == tuple(f"column_{place}" for place in range(len(names))):
+        return ()  # Those are the names that polars gives to the columns of an array.
+    return ((), names)
+
+
+def score_labels(X: "Rows") -> tuple[tuple[Hashable, ...], ...]:
+    """The labels of the columns of precomputed scores, as `expect_class_order` takes them."""
+    # Without its rows, a long frame has no index to be listed.
+    return axis_labels(X.iloc[:0] if is_pandas_frame(X) else X)[1:]
+
+
+def _is_default_index(axis: Any) -> bool:
+    return type(axis).__name__ == "RangeIndex" and (axis.start, axis.step) == (0, 1)

@@ -1,11 +1,13 @@
 """Class labels of any type, and their numbers."""
 
+import datetime
 from collections.abc import Hashable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array, as_array, expect_dimensions
+from .frames import are_shuffled_numbers
 
 
 def as_labels(values: ArrayLike, name: str) -> Array:
@@ -15,8 +17,10 @@ def as_labels(values: ArrayLike, name: str) -> Array:
     # NumPy turns every entry of a list into text if one is, which would merge 1 and "1".
     if labels.dtype.kind == "U" and isinstance(values, list | tuple):
         labels = labels if all(isinstance(v, str) for v in values) else np.array(values, object)
-    if labels.dtype.kind in "fOmM":
-        if labels.dtype.kind == "O":
+    # NumPy's StringDType has this attribute if it allows missing values.
+    holds_objects = labels.dtype.kind == "O" or hasattr(labels.dtype, "na_object")
+    if holds_objects or labels.dtype.kind in "fmM":
+        if holds_objects:
             missing = np.array([_is_missing(label) for label in labels], dtype=bool)
         else:
             missing = ~np.isfinite(labels)
@@ -53,7 +57,8 @@ def listed_classes(classes: ArrayLike, labels: Array) -> Array:
     listed = as_labels(classes, "classes").copy()
     if len(distinct(listed, "classes")) < len(listed):
         raise ValueError("classes lists a label twice; list each once")
-    if labels.dtype == object or {listed.dtype.kind, labels.dtype.kind} <= set("biuf"):
+    kinds = {listed.dtype.kind, labels.dtype.kind}
+    if labels.dtype == object or kinds <= set("biuf") or kinds in ({"m"}, {"M"}):
         converted = listed.astype(labels.dtype)
         if (converted == listed).all():
             return converted
@@ -62,11 +67,12 @@ def listed_classes(classes: ArrayLike, labels: Array) -> Array:
 
 def class_numbers(labels: Array, classes: Array, name: str = "y") -> Array:
     """Each label's place among the classes."""
-    place = {label: number for number, label in enumerate(classes.tolist())}
-    if labels.dtype == object:
-        numbers = np.array([place.get(label, -1) for label in labels], dtype=np.int64)
+    sought, listed = _in_one_time_unit(labels, classes)
+    place = {label: number for number, label in enumerate(listed.tolist())}
+    if sought.dtype == object:
+        numbers = np.array([place.get(label, -1) for label in sought], dtype=np.int64)
     else:
-        found, inverse = np.unique(labels, return_inverse=True)
+        found, inverse = np.unique(sought, return_inverse=True)
         numbers = np.array([place.get(label, -1) for label in found.tolist()], np.int64)[inverse]
     if len(numbers) and numbers.min() < 0:
         row = numbers.argmin()
@@ -77,16 +83,74 @@ def class_numbers(labels: Array, classes: Array, name: str = "y") -> Array:
     return numbers
 
 
+def _in_one_time_unit(first: Array, second: Array) -> tuple[Array, Array]:
+    """Dates or durations in the finer unit of the two. Each unit lists as another Python type."""
+    kinds = {first.dtype.kind, second.dtype.kind} - {"O"}
+    if kinds not in ({"m"}, {"M"}):
+        return first, second
+    kind = kinds.pop()
+    python_type = datetime.date if kind == "M" else datetime.timedelta
+    objects = first if first.dtype == object else second if second.dtype == object else ()
+    if not all(isinstance(label, python_type) for label in objects):
+        return first, second
+    first = first.astype(f"{kind}8")
+    second = second.astype(f"{kind}8")
+    unit = np.promote_types(first.dtype, second.dtype)
+    return first.astype(unit), second.astype(unit)
+
+
 def expect_class_order(axes: tuple[tuple[Hashable, ...], ...], classes: Array, name: str) -> None:
-    """Refuses a table that is read by position, but labelled with the classes in another order."""
-    expected = [str(label) for label in classes.tolist()]
+    """Refuses a table that is read by position, but labelled with the classes in another order.
+
+    A label may be a class or its number, also behind a prefix or before a suffix, as in "p_cat".
+    """
+    listed = classes.astype("M8[us]") if classes.dtype.kind == "M" else classes
+    expected = [_spelling(label) for label in listed.tolist()]
     for labels in axes:
-        found = [str(label) for label in labels]
-        if found != expected and sorted(found) == sorted(expected):
+        if len(labels) == len(expected) and _is_reordered(labels, expected):
             raise ValueError(
-                f"{name} is labelled {found}, but the classes are in the order {expected}; reorder "
-                "it, or pass its order as `classes`"
+                f"{name} is labelled {[str(label) for label in labels]}, but the classes are in "
+                f"the order {expected}; reorder it, or pass its order as `classes`"
             )
+
+
+def _spelling(label: Hashable) -> str:
+    if isinstance(label, bytes):
+        return label.decode(errors="replace")
+    if isinstance(label, float) and label.is_integer():
+        return str(int(label))
+    return str(label).removesuffix(" 00:00:00") if isinstance(label, datetime.date) else str(label)
+
+
+def _is_reordered(labels: tuple[Hashable, ...], classes: list[str]) -> bool:
+    found = [_spelling(label) for label in labels]
+    numbers = [str(number) for number in range(len(classes))]
+    for texts, names in (
+        (found, classes),
+        (_folded(found), _folded(classes)),
+        (found, numbers),
+    ):
+        if orders := _with_common_affixes(texts, names):
+            return texts not in orders
+    return are_shuffled_numbers(labels)
+
+
+def _folded(texts: list[str]) -> list[str]:
+    """Texts as they often become the names of columns."""
+    return [text.casefold().replace(" ", "_") for text in texts]
+
+
+def _with_common_affixes(texts: list[str], names: list[str]) -> list[list[str]]:
+    """Each way to put one prefix and one suffix on all names that gives the texts, in any order."""
+    first = texts[0]
+    affixes = {
+        (first[:start], first[start + len(name) :])
+        for name in names
+        for start in range(len(first) + 1)
+        if first.startswith(name, start)
+    }
+    orders = [[prefix + name + suffix for name in names] for prefix, suffix in affixes]
+    return [order for order in orders if sorted(order) == sorted(texts)]
 
 
 def agree(y_true: ArrayLike, y_pred: ArrayLike) -> Array:
@@ -97,6 +161,7 @@ def agree(y_true: ArrayLike, y_pred: ArrayLike) -> Array:
         raise ValueError(f"y_pred has {len(guess)} rows, but y_true has {len(truth)}")
     if len(truth) and _text_type(truth) is not _text_type(guess):
         raise TypeError("y_true and y_pred hold labels of different types; use one type for both")
+    truth, guess = _in_one_time_unit(truth, guess)
     return np.asarray(truth == guess, dtype=bool)
 
 
