@@ -25,13 +25,24 @@ class Decisions(Versioned):
 
     def to_dict(self) -> dict[str, Array]:
         """The four arrays by name, as frame libraries take them. Lazy ones are computed."""
-        return {name: np.asarray(getattr(self, name)) for name in self.__slots__}
+        columns = {name: getattr(self, name) for name in self.__slots__}
+        if hasattr(self.label, "__dask_graph__"):
+            import dask
+
+            # Computed one by one, each array would score all the rows again.
+            (columns,) = dask.compute(columns)
+        return {name: np.asarray(values) for name, values in columns.items()}
 
     def to_pandas(self, index: Any = None) -> Any:
         """A pandas frame, optionally with the index of the frame that was decided."""
         import pandas
 
-        return pandas.DataFrame(self.to_dict(), index=index)
+        # pandas does not know NumPy's StringDType.
+        columns = self.to_dict().items()
+        return pandas.DataFrame(
+            {name: a.astype(object) if a.dtype.kind == "T" else a for name, a in columns},
+            index=index,
+        )
 
     def to_polars(self) -> Any:
         """A polars frame."""
@@ -40,7 +51,7 @@ class Decisions(Versioned):
         # From an object array polars would make a column of opaque objects.
         columns = self.to_dict().items()
         return polars.DataFrame(
-            {name: a.tolist() if a.dtype == object else a for name, a in columns}
+            {name: a.tolist() if a.dtype.kind in "OT" else a for name, a in columns}
         )
 
     @classmethod

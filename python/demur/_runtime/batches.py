@@ -19,6 +19,9 @@ class DecidesInBatches:
     def _no_decisions(self) -> Decisions:
         raise NotImplementedError
 
+    def _class_labels(self) -> Array:
+        raise NotImplementedError
+
     def decide(self, X: Rows, *, n_threads: int | None = None) -> Any:
         """Each row's label, whether it is rejected, its confidence and its runner-up.
 
@@ -38,7 +41,8 @@ class DecidesInBatches:
                 return Decisions.concatenate(
                     [self._no_decisions(), *self.decide_batches(X, n_threads=n_threads)]
                 )
-            if hasattr(X, "__dask_graph__"):
+            # An xarray has this method even if it is in memory, and then has no graph.
+            if hasattr(X, "__dask_graph__") and X.__dask_graph__() is not None:
                 return _decide_partitions(self, X, n_threads or 1)
         return self._decide(X, n_threads)
 
@@ -64,18 +68,40 @@ def _decide_partitions(model: DecidesInBatches, X: Rows, n_threads: int) -> Any:
     # A copy outlives a later `calibrate`, and one key in the graph sends it to each worker once.
     shared = dask.delayed(copy.deepcopy(model), traverse=False)
     if hasattr(X, "map_partitions"):
-        meta = empty.to_pandas(X._meta.index)
-        return X.map_partitions(_decide_frame, shared, n_threads, meta=meta)
+        label_type = _pandas_label_type(model)
+        types = {"label": label_type, "runner_up": label_type}
+        meta = empty.to_pandas(X._meta.index).astype(types)
+        return X.map_partitions(_decide_frame, shared, n_threads, types, meta=meta)
+    X = X.data if hasattr(X, "dims") else X  # The Dask array inside an xarray.
     expect_dimensions(X, "X", 2)
-    fields = np.dtype([(name, values.dtype) for name, values in empty.to_dict().items()])
+    dtypes = {name: values.dtype for name, values in empty.to_dict().items()}
+    # A record cannot hold NumPy's StringDType.
+    fields = np.dtype([(name, "O" if d.kind == "T" else d) for name, d in dtypes.items()])
     records = X.rechunk({1: -1}).map_blocks(
         _decide_chunk, shared, n_threads, fields, drop_axis=1, meta=np.empty(0, fields)
     )
-    return Decisions(*(records[name] for name in empty.to_dict()))
+    return Decisions(*(records[name].astype(dtype) for name, dtype in dtypes.items()))
 
 
-def _decide_frame(frame: Rows, model: DecidesInBatches, n_threads: int) -> Any:
-    return model._decide(frame, n_threads).to_pandas(frame.index)
+def _pandas_label_type(model: DecidesInBatches) -> Any:
+    """Dask must know it before any row is decided, and cannot write a column of mere objects."""
+    import pandas
+
+    empty = model._no_decisions()
+    if empty.label.dtype.kind not in "OUT":
+        return empty.to_pandas()["label"].dtype
+    examples = pandas.Series(
+        model._class_labels().tolist() if empty.label.dtype == object else [""]
+    )
+    # Before pandas 3, texts are objects unless a type is asked for.
+    is_text = examples.dtype == object and isinstance(examples[0], str)
+    return pandas.StringDtype() if is_text else examples.dtype
+
+
+def _decide_frame(
+    frame: Rows, model: DecidesInBatches, n_threads: int, types: dict[str, Any]
+) -> Any:
+    return model._decide(frame, n_threads).to_pandas(frame.index).astype(types)
 
 
 def _decide_chunk(
