@@ -5,13 +5,19 @@ import numpy as np
 import pytest
 import sklearn
 from demur import ECOCClassifier, MaxReject, RejectClassifier
+from demur._training.data import TrainingData
+from demur._training.templates import with_one_gamma
+from demur._training.trainers import SharedKernelTrainer
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression
+from sklearn.datasets import make_blobs
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import SVC
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier
 from support import assert_same
 
@@ -111,3 +117,64 @@ def test_a_shared_kernel_gives_libsvms_held_out_scores(noisy, C, weighted):
     shared, plain = (model.fit(X, y, weights).decoder_.scores_ for model in models)
     assert_same(shared, plain, 2e-3)
     assert not np.array_equal(shared, plain)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("far", [9_999_999_999, -1e7])
+def test_far_values_are_left_to_the_general_trainer(noisy, form, far):
+    X = noisy[0].copy()
+    rows = np.arange(len(X))
+    splits = [(rows[100:], rows[:100])]
+    trainer = SharedKernelTrainer(SVC(gamma=0.1), None, 0)
+    assert trainer.covers(TrainingData(form(X), noisy[1], None, {}, False, 1), splits, rows)
+    X[::10, 0] = far
+    assert not trainer.covers(TrainingData(form(X), noisy[1], None, {}, False, 1), splits, rows)
+
+
+def test_a_hard_margin_gives_no_warning():
+    X, y = make_blobs(60, random_state=1)
+    assert_same(ECOCClassifier(SVC(C=np.inf)).fit(X, y).predict(X), y)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, sparse.csr_matrix])
+def test_gamma_counts_a_weight_as_copies(noisy, form):
+    X = noisy[0]
+    weights = np.where(X[:, 0] > 1, 9, 1)
+    rows = np.arange(100, 600)
+    copies = np.repeat(X[rows], weights[rows], axis=0)
+    found = with_one_gamma(SVC(), form(X), rows, weights.astype(float)).gamma
+    assert found == pytest.approx(1 / (8 * copies.var()))
+
+
+def test_an_infeasible_nu_names_the_column_and_the_way_out():
+    X, y = make_blobs(200, centers=5, random_state=0)
+    with pytest.raises(ValueError, match=r"column 10 of the code.* 0\.4; lower nu, use code='ovo'"):
+        ECOCClassifier(NuSVC()).fit(X, y)
+    assert ECOCClassifier(NuSVC(), code="ovo").fit(X, y).score(X, y) > 0.8
+
+
+@pytest.mark.parametrize("wrapper", [ECOCClassifier, RejectClassifier])
+def test_read_only_sparse_rows_with_unsorted_indices(noisy, wrapper):
+    X, y = noisy[0][:200], noisy[1][:200]
+    unsorted = sparse.csr_matrix(X[:, ::-1])
+    unsorted = sparse.csr_matrix((unsorted.data, 7 - unsorted.indices, unsorted.indptr))
+    for values in (unsorted.data, unsorted.indices, unsorted.indptr):
+        values.flags.writeable = False
+    model = wrapper(SVC(kernel="linear"))
+    expected = clone(model).fit(sparse.csr_matrix(X), y).predict_proba(X)
+    assert_same(model.fit(unsorted, y).predict_proba(X), expected, 1e-9)
+
+
+@pytest.mark.parametrize("wrapper", [ECOCClassifier, RejectClassifier])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda copy: RidgeClassifier(copy_X=copy),
+        lambda copy: make_pipeline(StandardScaler(copy=copy), RidgeClassifier()),
+    ],
+)
+def test_a_learner_that_works_in_place_spoils_nothing(noisy, wrapper, make):
+    X, y = noisy[0] + 5, noisy[1]
+    expected = wrapper(make(True)).fit(X, y).predict_proba(X)
+    assert_same(wrapper(make(False)).fit(X, y).predict_proba(X), expected, 1e-9)
+    assert_same(X, noisy[0] + 5)

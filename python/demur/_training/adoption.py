@@ -1,14 +1,20 @@
 """The learners and the code inside scikit-learn's own multiclass models."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._arrays.codes import make_code, two_sided
-from .._validation.arrays import Array
+from .._validation.arrays import Array, Rows
+from .._validation.features import Features, features_of
+from .._validation.frames import column_labels, column_names
+from .answers import expect_no_cut_off
 from .column_learners import ColumnLearners
 from .data import is_pairwise
+from .parts import copy_learner
 
 
 def adopt(fitted: BaseEstimator) -> tuple[ColumnLearners, Array]:
@@ -20,6 +26,9 @@ def adopt(fitted: BaseEstimator) -> tuple[ColumnLearners, Array]:
             "classifier"
         )
     check_is_fitted(fitted)
+    if isinstance(fitted, OneVsOneClassifier):
+        # It counts its learners' answers, where the others read their scores as demur does.
+        expect_no_cut_off(fitted.estimators_[0])
     n_classes = len(fitted.classes_)
     n_features = getattr(fitted, "n_features_in_", None)
     if isinstance(fitted, OutputCodeClassifier):
@@ -45,6 +54,24 @@ def adopt(fitted: BaseEstimator) -> tuple[ColumnLearners, Array]:
         kernel_rows = [np.asarray(trained_on[column]) for column in kept]
     # The others hand frames on to their learners.
     arrays_only = isinstance(fitted, OneVsOneClassifier)
-    return ColumnLearners(
-        [fitted.estimators_[column] for column in kept], n_features, kernel_rows, arrays_only
-    ), code[:, kept]
+    # A later partial_fit of the user's model must not reach into this one.
+    learners = [copy_learner(fitted.estimators_[column]) for column in kept]
+    return ColumnLearners(learners, n_features, kernel_rows, arrays_only), code[:, kept]
+
+
+def adopted_features(fitted: BaseEstimator, X: Rows) -> Features:
+    """The features of a model that was fitted elsewhere, given some rows that it is to score."""
+    count = getattr(fitted, "n_features_in_", None)
+    names = getattr(fitted, "feature_names_in_", None)
+    if names is None:
+        # scikit-learn keeps no labels but strings, so those of X are taken to be the fitted ones.
+        is_numbered = column_names(X) is None and len(column_labels(X) or ()) == count
+        return features_of(X) if is_numbered else Features(count)
+    # LightGBM reports each space in a name as an underscore.
+    given = [str(name) for name in column_names(X) or ()]
+    spelled = {name.replace(" ", "_"): name for name in given}
+    names = tuple(name if name in given else spelled.get(name, name) for name in map(str, names))
+    features = Features(count, names)
+    if column_labels(X) is None:
+        return features
+    return replace(features_of(features.arrange(X, keep_lists=True)), names=names, labels=None)

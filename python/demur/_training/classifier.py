@@ -1,11 +1,11 @@
 """A multiclass classifier as the source of scores: its training, and its scores by class."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
@@ -14,18 +14,28 @@ from .._runtime.engine import Engine
 from .._stored import private_record
 from .._validation.arrays import Array, Rows, as_array, count_rows, expect_finite
 from .._validation.labels import class_numbers
+from .answers import expect_answers_follow_scores
 from .data import TrainingData
+from .inputs import copy_rows, expect_plain_rows, may_overwrite_rows, with_sorted_indices
+from .log_proba import has_exact_log_proba, log_proba
+from .parts import all_parts, will_have
+from .routing import fit_learner
 from .scorer import Scorer
 from .splits import Round, Split
 
 # How far a class that the classifier never saw lies below its least score.
 _ABSENT_GAP = 50.0
+# The final classifier has no held-out rows, so its answers are checked on some of its own.
+_CHECKED_ROWS = 1000
 
 
 @private_record
 @dataclass(frozen=True, eq=False)
 class ClassifierScorer(Scorer):
-    """A fitted classifier's "proba" or "logits", with a column for each of `classes`."""
+    """A fitted classifier's "proba", "log_proba" or "logits", with a column for each class.
+
+    `classes` holds the label by which the classifier knows each column's class.
+    """
 
     estimator: BaseEstimator
     scores: str
@@ -35,46 +45,61 @@ class ClassifierScorer(Scorer):
     def _build_engine(self) -> Engine:
         return Engine.for_scoring(len(self.classes), score=self.call)
 
+    @cached_property
+    def _may_overwrite_rows(self) -> bool:
+        return may_overwrite_rows(self.estimator)
+
+    def estimator_input(self, X: Rows) -> Rows:
+        expect_plain_rows(X, self.estimator)
+        if self.kernel_rows is not None:
+            return as_array(X, "X")[:, self.kernel_rows]
+        return copy_rows(X) if self._may_overwrite_rows else X
+
     def call(self, X: Rows, first_row: int) -> Array:
         table = np.zeros((count_rows(X), len(self.classes)))
         if not len(table):
             return table
-        X = X if self.kernel_rows is None else as_array(X, "X")[:, self.kernel_rows]
         known = class_numbers(
             np.asarray(self.estimator.classes_), self.classes, "the estimator's classes_"
         )
-        if self.scores == "proba" or len(known) == 1:
-            given = self.estimator.predict_proba(X)
-        else:
-            given = self.estimator.decision_function(X)
-            given = np.c_[-given / 2, given / 2] if given.ndim == 1 else given
+        given = self._own_scores(self.estimator_input(X))
         if given.shape[1] != len(known):
             raise ValueError(
                 f"the estimator gives {given.shape[1]} scores a row for {len(known)} classes; it "
                 "must give one for each"
             )
-        expect_finite(given, "the estimator's score", first_row)
+        # A logit of -inf is a probability of 0.
+        finite = given if self.scores == "proba" else np.where(np.isneginf(given), 0, given)
+        expect_finite(finite, "the estimator's score", first_row)
         if self.scores == "logits":
-            table[:] = given.min(axis=1, keepdims=True) - _ABSENT_GAP
+            table[:] = finite.min(axis=1, keepdims=True) - _ABSENT_GAP
+        elif self.scores == "log_proba":
+            table[:] = -np.inf
         table[:, known] = given
         return table
 
+    def _own_scores(self, X: Rows) -> Array:
+        if self.scores == "log_proba":
+            return log_proba(self.estimator, X)
+        if self.scores == "proba" or len(self.estimator.classes_) == 1:
+            return np.asarray(self.estimator.predict_proba(X))
+        margins = np.asarray(self.estimator.decision_function(X))
+        if margins.ndim > 1:
+            return margins
+        logits = np.c_[-margins / 2, margins / 2]
+        # The other logit is then -inf, which says all.
+        return np.where(np.isposinf(logits), 0, logits)
+
 
 def score_kind(estimator: BaseEstimator, asked: str) -> str:
-    """Whether "proba" or "logits" are read from a classifier."""
-    if asked == "proba" and hasattr(estimator, "predict_proba"):
-        return "proba"
-    if not hasattr(estimator, "decision_function"):
+    """Whether "proba", "log_proba" or "logits" are read from a classifier."""
+    if asked == "proba" and will_have(estimator, "predict_proba"):
+        return "log_proba" if has_exact_log_proba(estimator) else "proba"
+    if not will_have(estimator, "decision_function"):
         raise TypeError(
             "estimator needs predict_proba, or decision_function for scores='logits', and "
             f"{estimator!r} lacks it"
         )
-    inner = estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
-    for name, value in inner.get_params().items():
-        if name.endswith("decision_function_shape") and value == "ovo":
-            raise ValueError(
-                "the estimator scores pairs, not classes; set decision_function_shape='ovr'"
-            )
     return "logits"
 
 
@@ -110,22 +135,44 @@ def _train_once(
     keep: bool,
 ) -> tuple[ClassifierScorer | None, Array | None]:
     part = data[train]
-    classes = _as_targets(classes)
+    targets = _numbered(classes, part.y) if _needs_numbers(template) else _as_targets(classes)
+    X = with_sorted_indices(part.X)
     if part.y.min() == part.y.max():
-        estimator = DummyClassifier().fit(part.X, classes[part.y])
+        estimator = DummyClassifier().fit(X, targets[part.y])
     else:
         estimator = clone(template)
-        estimator.fit(part.X, classes[part.y], **part.fit_params)
-    scorer = ClassifierScorer(estimator, kind, classes, train if data.pairwise else None)
-    held = None if test is None else scorer.call(data.features(test, np.arange(len(data.y))), 0)
+        X = copy_rows(X) if may_overwrite_rows(template) else X
+        fit_learner(estimator, X, targets[part.y], part.fit_params)
+    scorer = ClassifierScorer(estimator, kind, targets, train if data.pairwise else None)
+    shown = data.features(train[:_CHECKED_ROWS] if test is None else test, np.arange(len(data.y)))
+    # Each split is checked, since a search may pick other parameters in each.
+    expect_answers_follow_scores(scorer, shown)
+    held = None if test is None else scorer.call(shown, 0)
     return scorer if keep else None, held
 
 
 def _as_targets(classes: Array) -> Array:
     """The user's labels, which a class_weight may name, or numbers if scikit-learn refuses them."""
+    if classes.dtype.kind == "T":
+        return classes.astype(object)
     plain = (
         np.array(classes.tolist())
         if classes.dtype == object and not isinstance(classes[0], str)
         else classes
     )
-    return plain if plain.dtype.kind in "biufUO" else np.arange(len(classes))
+    # The only objects that scikit-learn takes are strings.
+    is_taken = plain.dtype.kind in "biufU" or isinstance(plain[0], str)
+    return plain if is_taken else np.arange(len(classes))
+
+
+def _needs_numbers(template: BaseEstimator) -> bool:
+    """XGBoost takes no labels but 0 to k - 1, each of which must occur."""
+    bases = (base for part in all_parts(template) for base in type(part).__mro__)
+    return any(base.__module__.startswith("xgboost.") for base in bases)
+
+
+def _numbered(classes: Array, y: Array) -> Array:
+    """A number for each class: first those that occur in y, in the order of their labels."""
+    by_label = np.argsort(classes)
+    occurs = np.isin(by_label, y)
+    return np.argsort(np.r_[by_label[occurs], by_label[~occurs]])

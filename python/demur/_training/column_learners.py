@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +15,7 @@ from .._runtime.engine import Engine
 from .._runtime.stages import Columns, KernelColumns, LinearColumns
 from .._stored import Versioned, private_record
 from .._validation.arrays import Array, Rows, as_array, count_rows, expect_finite, is_sparse
+from .inputs import copy_rows, expect_plain_rows, may_overwrite_rows
 from .scorer import Scorer
 
 # Types are matched exactly, because a subclass may compute something else.
@@ -68,13 +70,19 @@ class ColumnLearners(Scorer):
         columns = self.stack()
         return Engine.for_scoring(len(self.estimators), columns, None if columns else self.call)
 
+    @cached_property
+    def _may_overwrite_rows(self) -> bool:
+        return any(map(may_overwrite_rows, self.estimators))
+
     def call(self, X: Rows, first_row: int) -> Array:
         """The scores from each learner's own methods."""
+        expect_plain_rows(X, self.estimators)
         scores = np.empty((count_rows(X), len(self.estimators)), order="F")
         if (self.arrays_only or self.kernel_rows is not None) and not is_sparse(X):
             X = as_array(X, "X")
         for column, learner in enumerate(self.estimators if len(scores) else ()):
             rows = X if self.kernel_rows is None else X[:, self.kernel_rows[column]]
+            rows = copy_rows(rows) if self._may_overwrite_rows else rows
             if hasattr(learner, "decision_function"):
                 scores[:, column] = np.ravel(learner.decision_function(rows))
             else:

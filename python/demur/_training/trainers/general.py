@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -15,6 +17,8 @@ from ..._decoding.held_out import HeldOut
 from ..._validation.arrays import Array, Rows
 from ..column_learners import ColumnLearners, ConstantScore, takes_numbers
 from ..data import TrainingData
+from ..inputs import copy_rows, may_overwrite_rows, with_sorted_indices
+from ..routing import fit_learner
 from ..splits import Blocks, Round, Split
 from .base import Trainer
 
@@ -44,10 +48,11 @@ def train_rounds(
     def tasks(progress: tqdm) -> Iterator[object]:
         for number, (train, test) in enumerate(rounds, start=1):
             training = data[train]
-            held = None if test is None else data.features(test, train)
+            training = replace(training, X=with_sorted_indices(training.X))
+            held = None if test is None else with_sorted_indices(data.features(test, train))
             for piece in pieces:
                 yield delayed(_train_piece)(
-                    learner, code[:, piece], training, held, number == len(rounds)
+                    learner, code[:, piece], piece.start, training, held, number == len(rounds)
                 )
                 progress.update(piece.stop - piece.start)
 
@@ -69,14 +74,22 @@ def train_rounds(
 
 
 def _train_piece(
-    template: BaseEstimator, code: Array, data: TrainingData, held: Rows, keep: bool
+    template: BaseEstimator,
+    code: Array,
+    first_column: int,
+    data: TrainingData,
+    held: Rows,
+    keep: bool,
 ) -> tuple[list[BaseEstimator], Array | None]:
     """The learners of some columns, if they are to be kept, and their scores on `held`."""
     estimators: list[BaseEstimator] = []
     kernel_rows = []
     validated = False
     known = takes_numbers(template)
-    for signs in code.T:
+    # For those a copy is as good as a clone and much quicker, but a clone shares its callbacks.
+    copies = known and not hasattr(template, "_skl_callbacks")
+    overwrites = may_overwrite_rows(template)
+    for column, signs in enumerate(code.T, start=first_column):
         sides = signs[data.y]
         rows = np.flatnonzero(sides)
         positive = (sides[rows] > 0).astype(np.int64)
@@ -85,15 +98,37 @@ def _train_piece(
             estimators.append(ConstantScore(float(sides[rows[0]]) if len(rows) else 0.0))
             continue
         part = data[rows]
+        X = copy_rows(part.X) if overwrites else part.X
+        learner = copy.deepcopy(template) if copies else clone(template)
         # The features of such learners were checked once for all columns, and so are parameters.
         with config_context(
             assume_finite=known or None,
             skip_parameter_validation=validated or None,
         ):
-            # For those a copy is as good as a clone, and much quicker.
-            estimators.append(copy.deepcopy(template) if known else clone(template))
-            estimators[-1].fit(part.X, positive, **part.fit_params)
+            _fit_column(learner, column, X, positive, part.fit_params)
+        estimators.append(learner)
         validated = True
     learners = ColumnLearners(estimators, data.width, kernel_rows if data.pairwise else None)
     scores = None if held is None else learners.engine.tabulate(held, n_threads=data.n_threads)
     return estimators if keep else [], scores
+
+
+def _fit_column(
+    learner: BaseEstimator, column: int, X: Rows, positive: Array, params: dict[str, Any]
+) -> None:
+    try:
+        fit_learner(learner, X, positive, params)
+    except ValueError as error:
+        n_positive = int(positive.sum())
+        place = (
+            f"column {column} of the code ({n_positive} rows against {len(positive) - n_positive})"
+        )
+        if "nu is infeasible" not in str(error):
+            error.add_note(f"This is the learner of {place}.")
+            raise
+        sides = np.bincount(positive, params.get("sample_weight"))
+        raise ValueError(
+            f"nu is infeasible for {place}: it must be below twice the smaller side's share, here "
+            f"{2 * sides.min() / sides.sum():.3g}; lower nu, use code='ovo', whose sides are more "
+            "even, or use SVC"
+        ) from error

@@ -1,9 +1,13 @@
 """The trainer that solves all folds of RBF support vector machines on one kernel matrix."""
 
+import math
+from numbers import Real
+
 import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 from sklearn.utils import gen_batches
+from sklearn.utils.extmath import row_norms
 
 from ... import _core
 from ..._decoding.held_out import HeldOut
@@ -17,6 +21,9 @@ from .general import train_rounds
 # The kernel matrix then takes 400 MB, and each thread may copy as much of it.
 _MOST_ROWS = 10_000
 _MOST_SPLITS = 100
+# Distances come from dot products, so the kernel is off by about 1e-16 times gamma times a row's
+# squared norm. Up to this much, the error is that of float32.
+_MOST_SCALED_NORM = 1e9
 
 
 class SharedKernelTrainer(Trainer):
@@ -32,6 +39,10 @@ class SharedKernelTrainer(Trainer):
             return False
         if data.fit_params.keys() - {"sample_weight"}:
             return False
+        if not isinstance(svm.C, Real) or not (svm.gamma == "auto" or isinstance(svm.gamma, Real)):
+            return False  # The learner's own fit will say what is wrong with them.
+        if math.isinf(svm.C) or self._has_far_rows(data.X):
+            return False
         bounds = self._dual_bounds(data, splits)
         # The core works in float32, which cannot meet a tighter tolerance or hold larger duals.
         return bool(svm.tol >= 1e-4 and bounds.min() >= 0 and bounds.max() <= 1e4)
@@ -45,6 +56,11 @@ class SharedKernelTrainer(Trainer):
         bounds = self._dual_bounds(data, splits)
         blocks = _fold_scores(self.learner, code, data.X, data.y, splits, bounds, data.n_threads)
         return learners, data.held_out(splits, blocks, code.shape[1])
+
+    def _has_far_rows(self, X: Rows) -> bool:
+        gamma = 1 / X.shape[1] if self.learner.gamma == "auto" else self.learner.gamma
+        squared_norm = float(row_norms(X.astype(float, copy=False), squared=True).max())
+        return gamma * squared_norm > _MOST_SCALED_NORM
 
     def _dual_bounds(self, data: TrainingData, splits: list[Split]) -> Array:
         """Each split's bound on each row's dual coefficient."""

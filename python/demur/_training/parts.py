@@ -1,0 +1,60 @@
+"""Looking inside the user's estimator, which may wrap others."""
+
+import copy
+from collections.abc import Iterator
+
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import StackingClassifier
+from sklearn.feature_selection import RFE
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline
+from sklearn.semi_supervised import SelfTrainingClassifier
+
+
+def all_parts(value: object) -> Iterator[BaseEstimator]:
+    """An estimator and all those in its parameters, such as steps, members and a search's grid."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from all_parts(item)
+    elif hasattr(value, "get_params") and not isinstance(value, type):
+        yield value
+        yield from all_parts(value.get_params(deep=False))
+
+
+def final_classifier(estimator: BaseEstimator) -> BaseEstimator:
+    """The innermost part whose answers and scores the estimator hands on unchanged."""
+    if isinstance(estimator, FrozenEstimator):
+        return final_classifier(estimator.estimator)
+    if isinstance(estimator, Pipeline):
+        return final_classifier(estimator.steps[-1][1])
+    if isinstance(estimator, StackingClassifier):
+        final = getattr(estimator, "final_estimator_", estimator.final_estimator)
+        return LogisticRegression() if final is None else final_classifier(final)
+    if isinstance(estimator, RFE | SelfTrainingClassifier):
+        return final_classifier(getattr(estimator, "estimator_", estimator.estimator))
+    if hasattr(estimator, "best_estimator_"):
+        return final_classifier(estimator.best_estimator_)
+    if hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
+        return final_classifier(getattr(estimator, "estimator", None))
+    return estimator
+
+
+def will_have(estimator: BaseEstimator, method: str) -> bool:
+    """Whether it has a method once it is fitted. A default stack shows none before that."""
+    if hasattr(estimator, method):
+        return True
+    return not hasattr(estimator, "classes_") and hasattr(final_classifier(estimator), method)
+
+
+def is_from(part: object, package: str) -> bool:
+    """Whether a package defines this very type, and not just one that it derives from."""
+    return type(part).__module__.partition(".")[0] == package
+
+
+def copy_learner(learner: BaseEstimator) -> BaseEstimator:
+    """A deep copy that shares the learner's callbacks, as scikit-learn's `clone` does."""
+    callbacks = [one for part in all_parts(learner) for one in getattr(part, "_skl_callbacks", ())]
+    return copy.deepcopy(learner, {id(callback): callback for callback in callbacks})
