@@ -53,8 +53,6 @@ def are_shuffled_numbers(labels: Sequence[Hashable]) -> bool:
 
 def take_columns(X: "Rows", places: Sequence[int]) -> "Rows":
     """A frame's columns by position, since a library may read a name as a pattern."""
-    if is_pandas_frame(X):
-        return X.iloc[:, list(places)]
     frame = as_frame(X)
     assert frame is not None
     return frame[:, list(places)].to_native()
