@@ -3,9 +3,9 @@
 use std::fmt::Debug;
 
 use demur_core::{
-    ClassLosses, Code, Columns, Confidence, Coupling, Decoder, Hinge, Input, Kernel,
-    LearnedDecoder, Loss, LossDecoder, Model, Outputs, Prototypes, Real, Rejector, Result,
-    SignedSum, Table, Term, Weights, band_sides, normalized_scores,
+    ClassColumns, ClassLosses, Code, Columns, Confidence, Coupling, Decoder, ExpectedCosts, Hinge,
+    Input, Kernel, LearnedDecoder, Loss, LossDecoder, Model, Outputs, Prototypes, Real, Rejector,
+    Result, SignedSum, Table, Term, Weights, band_sides, normalized_scores,
 };
 
 use crate::draw::{Draw, assert_below, assert_no_nan, trace};
@@ -127,15 +127,26 @@ fn columns<T: Real>(draw: &mut Draw<'_>, count: usize) -> Result<Columns<T>> {
 }
 
 fn rejector<T: Real>(draw: &mut Draw<'_>, classes: usize) -> Result<Rejector<T>> {
-    let kind = draw.pick(&[Confidence::Loss, Confidence::Margin, Confidence::Probability]);
-    let temperature = draw.float().abs();
-    let threshold = draw.float();
-    trace("rejector", (kind, temperature, threshold));
-    let rejector = Rejector::new(kind, temperature, threshold)?;
+    let kinds = [Confidence::Loss, Confidence::Margin, Confidence::Probability, Confidence::Odds];
+    let (kind, temperature) = trace("rejector", (draw.pick(&kinds), draw.float().abs()));
+    let answers = if draw.flag() { 1 } else { draw.about(classes) };
+    let thresholds: Vec<f64> = (0..answers).map(|_| draw.float()).collect();
+    let rejector = Rejector::new(kind, temperature, trace("thresholds", &thresholds))?;
     if draw.below(4) < 3 {
         return Ok(rejector);
     }
-    rejector.with_costs(draw.dense("costs", [classes + 1, classes], Draw::fitted).view()?)
+    let mut costs =
+        ExpectedCosts::new(draw.dense("costs", [classes + 1, classes], Draw::fitted).view()?)?;
+    if draw.flag() {
+        let (depth, slope) = trace("recalibration", (draw.float().abs(), draw.fitted_one()));
+        costs = costs.recalibrated(depth, slope, &trace("offsets", draw.fitted(classes)))?;
+    }
+    Ok(rejector.with_costs(costs))
+}
+
+fn class_columns(draw: &mut Draw<'_>, classes: usize) -> Result<ClassColumns> {
+    let reversed: Vec<i32> = (0..draw.about(classes) as i32).rev().collect();
+    ClassColumns::new(draw.about(classes), draw.flag().then_some(&reversed[..]))
 }
 
 pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
@@ -149,8 +160,8 @@ pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
     let (decoder, width) = match kind {
         "loss" => (Decoder::Loss(loss_decoder(draw, code)?), width),
         "learned" => (Decoder::Learned(learned_decoder(draw, &code)?), width),
-        "logits" => (Decoder::Logits(draw.about(classes)), classes),
-        "probabilities" => (Decoder::Probabilities(draw.about(classes)), classes),
+        "logits" => (Decoder::Logits(class_columns(draw, classes)?), classes),
+        "probabilities" => (Decoder::Probabilities(class_columns(draw, classes)?), classes),
         _ => (Decoder::Passthrough(draw.about(classes)), classes),
     };
     let columns = (draw.below(3) == 2).then(|| columns(draw, width)).transpose()?;
@@ -191,7 +202,14 @@ pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
     let mut confidence = vec![0.0; size(4)];
     let mut rejected = vec![false; size(5)];
     let mut table = vec![T::default(); size(6) * classes];
+    let mut unfamiliar = vec![false; size(7)];
+    let shortlist_length = trace("top", draw.below(5));
+    let mut shortlists = vec![0; rows * shortlist_length];
     let outputs = Outputs {
+        unfamiliar: &mut unfamiliar,
+        shortlists: &mut shortlists,
+        shortlist_length,
+        rejects_invalid: trace("rejects_invalid", draw.flag()),
         label: &mut label,
         runner_up: &mut runner_up,
         loss: &mut loss,

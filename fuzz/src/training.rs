@@ -1,6 +1,6 @@
 //! Random codes, and support vector machines on a shared kernel matrix.
 
-use demur_core::{Fold, Matrix, Result, random_code, svm_fold_scores};
+use demur_core::{Compute, Fold, Matrix, Result, random_code, svm_fold_scores};
 
 use crate::draw::{Draw, assert_no_nan, trace};
 
@@ -15,7 +15,7 @@ pub fn code(draw: &mut Draw<'_>) -> Result<()> {
     let zeros = draw.float().abs();
     let seed = draw.rng.u64(..);
     trace("random_code", (shape, zeros, seed));
-    let code = random_code(classes, columns, zeros, seed)?;
+    let code = random_code(classes, columns, zeros, seed, Compute::default())?;
     assert_eq!([code.classes(), code.columns()], shape);
     for column in 0..columns {
         let holds = |sign| code.entries()[column..].iter().step_by(columns).any(|&x| x == sign);
@@ -42,13 +42,19 @@ pub fn folds(draw: &mut Draw<'_>) -> Result<()> {
         .collect();
     let folds: Vec<_> = bounds
         .iter()
-        .map(|bounds| Fold { bounds, held_out: draw.below(rows + 2)..draw.below(rows + 2) })
+        .map(|bounds| Fold {
+            bounds,
+            scored: (0..2).map(|_| draw.below(rows + 2)..draw.below(rows + 2)).collect(),
+        })
         .collect();
     let tolerance = if draw.flag() { draw.float() } else { 1e-3 };
     trace("svm", (&points, &folds, tolerance));
     let kernel = Matrix::row_major(&kernel, rows)?;
     for scores in svm_fold_scores(kernel, &labels, &code, &folds, tolerance, compute)? {
-        assert_eq!(scores.len(), folds.iter().map(|fold| fold.held_out.len()).sum());
+        assert_eq!(
+            scores.len(),
+            folds.iter().flat_map(|fold| &fold.scored).map(|run| run.len()).sum()
+        );
         assert_no_nan("scores", &scores);
     }
     Ok(())

@@ -1,9 +1,9 @@
 //! NumPy arrays as the core's views.
 
-use demur_core::{Code, Matrix, Order};
+use demur_core::{Code, Csr, Input, Matrix, Order, Real};
 use numpy::prelude::*;
 use numpy::{
-    Element, IntoPyArray, PyArray1, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2,
+    Element, IntoPyArray, PyArray1, PyArray2, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2,
     PyReadonlyArrayDyn,
 };
 use pyo3::exceptions::PyValueError;
@@ -52,6 +52,28 @@ pub fn matrix<'a, T: Element + Copy>(
     // borrow keeps alive for `'a`. The gaps between them are not borrowed, and the matrix never
     // reads them.
     Ok(unsafe { Matrix::from_raw_lines(array.data(), shape, order, (bytes / size) as usize) })
+}
+
+/// Calls `work` with a dense array, or with the values, indices, offsets and width of a CSR matrix.
+pub fn with_input<T: Real + Element, R>(
+    rows: &Bound<'_, PyAny>,
+    work: impl FnOnce(Input<'_, T>) -> PyResult<R>,
+) -> PyResult<R> {
+    if let Ok(dense) = rows.cast::<PyArray2<T>>() {
+        return work(matrix(&dense.try_readonly()?)?.into());
+    }
+    let (values, indices, offsets, columns): (
+        PyReadonlyArray1<T>,
+        PyReadonlyArray1<i32>,
+        PyReadonlyArray1<i32>,
+        usize,
+    ) = rows.extract()?;
+    work(Input::Sparse(Csr {
+        values: values.as_slice()?,
+        indices: indices.as_slice()?,
+        offsets: offsets.as_slice()?,
+        columns,
+    }))
 }
 
 pub fn code(array: &PyReadonlyArray2<'_, i8>) -> PyResult<Code> {

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::arrays::{self, matrix, shaped, with_floats};
-use crate::errors::OrRaise;
+use crate::errors::without_gil;
 use crate::losses::LossSettings;
 use crate::run::run;
 
@@ -78,7 +78,7 @@ pub fn band_sides<'py>(
     let compute = Compute::new(Some(1));
     with_floats!(scores: PyArray2 => {
         let scores = matrix(&scores)?;
-        let sides = py.detach(|| demur_core::band_sides(scores, bands, compute)).or_raise()?;
+        let sides = without_gil(py, || demur_core::band_sides(scores, bands, compute))?;
         let order = match scores.order() {
             Order::RowMajor => NPY_ORDER::NPY_CORDER,
             Order::ColumnMajor => NPY_ORDER::NPY_FORTRANORDER,
@@ -96,7 +96,7 @@ pub fn normalized_scores<'py>(
     let compute = Compute::new(Some(1));
     with_floats!(scores: PyArray2 => {
         let scores = matrix(&scores)?;
-        let table = py.detach(|| demur_core::normalized_scores(scores, scale, compute));
-        shaped(py, table.or_raise()?, &scores.shape())
+        let table = without_gil(py, || demur_core::normalized_scores(scores, scale, compute));
+        shaped(py, table?, &scores.shape())
     })
 }

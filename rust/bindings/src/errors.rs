@@ -1,10 +1,11 @@
 //! The core's errors as exceptions, and Ctrl-C as one of its errors.
 
 use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use demur_core::{Compute, Error};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 /// Checking for signals takes the GIL, which another thread may hold for milliseconds.
@@ -20,14 +21,36 @@ fn interrupted() -> bool {
     if LAST_CHECK.get().elapsed() < BETWEEN_CHECKS {
         return false;
     }
-    let outcome = Python::attach(|py| py.check_signals());
+    // A daemon thread can outlive the interpreter, and then there is no signal handler to run.
+    let outcome = Python::try_attach(|py| py.check_signals());
     LAST_CHECK.set(Instant::now());
-    outcome.map_err(|error| RAISED.set(Some(error))).is_err()
+    let Some(Err(error)) = outcome else { return false };
+    RAISED.set(Some(error));
+    true
 }
 
 /// Call this with the GIL, so that no Python thread changes the environment while it is read.
 pub fn interruptible(n_threads: Option<usize>) -> Compute {
     Compute::new(n_threads).with_interrupt(interrupted)
+}
+
+/// Runs `work` on the caller's arrays without the GIL.
+///
+/// Another thread can then write to them. The core reads some entries twice, and fails a bounds
+/// check if the two readings disagree. Copying every array would prevent that, but at the price of
+/// time and memory in every call.
+pub fn without_gil<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T, Error> + Send,
+) -> PyResult<T> {
+    // Nothing that the work has written is used after a panic.
+    match py.detach(|| catch_unwind(AssertUnwindSafe(work))) {
+        Ok(outcome) => outcome.or_raise(),
+        Err(_) => Err(PyRuntimeError::new_err(
+            "an array seems to have changed while demur was reading it; pass a copy if another \
+             thread writes to it, and otherwise report this as a bug",
+        )),
+    }
 }
 
 pub trait OrRaise<T> {

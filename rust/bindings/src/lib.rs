@@ -1,15 +1,18 @@
 //! The extension module `demur._core`: it borrows arrays, releases the GIL and turns errors into
 //! exceptions. `python/demur/_core.pyi` lists its contents.
 //!
-//! `arrays`, `errors` and `run` convert and call; `losses` and `stages` read fitted state; `model`,
-//! `decoding`, `ranking` and `training` are what Python sees. Each imports only from earlier ones.
+//! `arrays`, `errors` and `run` convert and call; `losses`, `familiarity` and `stages` read fitted
+//! state; `model`, `decoding`, `ranking` and `training` are what Python sees. Each imports only from
+//! earlier ones.
 
 #[cfg(target_os = "linux")]
 mod allocator;
 mod arrays;
 mod decoding;
 mod errors;
+mod familiarity;
 mod losses;
+mod memory;
 mod model;
 mod ranking;
 mod run;
@@ -23,6 +26,8 @@ mod _core {
     #[pymodule_export]
     use crate::decoding::{band_sides, class_losses, decode, normalized_scores};
     #[pymodule_export]
+    use crate::familiarity::log_distances;
+    #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
     use crate::ranking::{
@@ -31,7 +36,7 @@ mod _core {
     };
     #[pymodule_export]
     use crate::training::{
-        check_code, check_code_shape, check_weights, random_code, svm_fold_scores,
+        check_code, check_code_shape, check_weights, random_code, row_hashes, svm_fold_scores,
     };
 
     #[pymodule_export]

@@ -1,35 +1,15 @@
 //! A fitted model, prepared for the core.
 
-use demur_core::{Csr, Input, Outputs, Real, Table};
+use demur_core::{Outputs, Real, Table};
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray1};
+use numpy::{Element, PyArray1, PyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array1, matrix};
+use crate::arrays::{Array1, with_input};
+use crate::errors::{interruptible, without_gil};
+use crate::memory::expect_room;
 use crate::run::run;
 use crate::stages::Stages;
-
-/// Calls `work` with a dense array, or with the values, indices, offsets and width of a CSR matrix.
-fn with_input<T: Real + Element, R>(
-    rows: &Bound<'_, PyAny>,
-    work: impl FnOnce(Input<'_, T>) -> PyResult<R>,
-) -> PyResult<R> {
-    if let Ok(dense) = rows.cast::<PyArray2<T>>() {
-        return work(matrix(&dense.try_readonly()?)?.into());
-    }
-    let (values, indices, offsets, columns): (
-        PyReadonlyArray1<T>,
-        PyReadonlyArray1<i32>,
-        PyReadonlyArray1<i32>,
-        usize,
-    ) = rows.extract()?;
-    work(Input::Sparse(Csr {
-        values: values.as_slice()?,
-        indices: indices.as_slice()?,
-        offsets: offsets.as_slice()?,
-        columns,
-    }))
-}
 
 enum Typed {
     Single(demur_core::Model<f32>),
@@ -40,12 +20,23 @@ enum Typed {
 #[pyclass(frozen, module = "demur._core")]
 pub struct Model(Typed);
 
-type Decided<'py> = (Array1<'py, i64>, Array1<'py, bool>, Array1<'py, f64>, Array1<'py, i64>);
+/// The label, rejection, confidence, runner-up, unfamiliarity and shortlist of each row.
+type Decided<'py> = (
+    Array1<'py, i64>,
+    Array1<'py, bool>,
+    Array1<'py, f64>,
+    Array1<'py, i64>,
+    Array1<'py, bool>,
+    Option<Bound<'py, PyArray2<i64>>>,
+);
 
 fn decide<'py, T: Real + Element>(
     model: &demur_core::Model<T>,
     rows: &Bound<'py, PyAny>,
+    features: Option<&Bound<'py, PyAny>>,
     first: usize,
+    top: usize,
+    rejects_invalid: bool,
     n_threads: Option<usize>,
 ) -> PyResult<Decided<'py>> {
     let py = rows.py();
@@ -55,19 +46,50 @@ fn decide<'py, T: Real + Element>(
         let rejected = PyArray1::zeros(py, count, false);
         let confidence = PyArray1::zeros(py, count, false);
         let runner_up = PyArray1::zeros(py, count, false);
+        let unfamiliar = PyArray1::zeros(py, count, false);
+        let shortlists = (top > 0).then(|| PyArray2::zeros(py, [count, top], false));
         // SAFETY: no one else has these new arrays. Tracked borrows would double the time of one
         // row.
         let outputs = unsafe {
+            let listed = shortlists.as_ref().map(|array| array.as_slice_mut()).transpose()?;
             Outputs {
                 label: label.as_slice_mut()?,
                 rejected: rejected.as_slice_mut()?,
                 confidence: confidence.as_slice_mut()?,
                 runner_up: runner_up.as_slice_mut()?,
+                unfamiliar: unfamiliar.as_slice_mut()?,
+                shortlists: listed.unwrap_or_default(),
+                shortlist_length: top,
+                rejects_invalid,
                 ..Outputs::default()
             }
         };
-        run(py, model, input, first, outputs, n_threads)?;
-        Ok((label, rejected, confidence, runner_up))
+        match features {
+            None => run(py, model, input, first, outputs, n_threads)?,
+            Some(features) => with_input(features, |features| {
+                let compute = interruptible(n_threads);
+                without_gil(py, || {
+                    let decided = model.run_with_features(input, features, outputs, compute);
+                    decided.map_err(|error| error.in_block(first))
+                })
+            })?,
+        }
+        Ok((label, rejected, confidence, runner_up, unfamiliar, shortlists))
+    })
+}
+
+fn predict<'py, T: Real + Element>(
+    model: &demur_core::Model<T>,
+    rows: &Bound<'py, PyAny>,
+    first: usize,
+    n_threads: Option<usize>,
+) -> PyResult<Array1<'py, i64>> {
+    with_input(rows, |input| {
+        let label = PyArray1::zeros(rows.py(), input.shape()[0], false);
+        // SAFETY: no one else has this new array.
+        let outputs = Outputs { label: unsafe { label.as_slice_mut()? }, ..Outputs::default() };
+        run(rows.py(), model, input, first, outputs, n_threads)?;
+        Ok(label)
     })
 }
 
@@ -87,7 +109,9 @@ fn tabulate<T: Real + Element>(
 #[pymethods]
 impl Model {
     #[new]
-    fn new(stages: Stages<'_>, single: bool) -> PyResult<Self> {
+    fn new(stages: &Bound<'_, PyAny>, single: bool) -> PyResult<Self> {
+        expect_room(stages)?;
+        let stages: Stages<'_> = stages.extract()?;
         let model =
             if single { Typed::Single(stages.build()?) } else { Typed::Double(stages.build()?) };
         Ok(Self(model))
@@ -105,12 +129,32 @@ impl Model {
     fn decide<'py>(
         &self,
         rows: &Bound<'py, PyAny>,
+        features: Option<&Bound<'py, PyAny>>,
         first: usize,
+        top: Option<usize>,
+        rejects_invalid: bool,
         n_threads: Option<usize>,
     ) -> PyResult<Decided<'py>> {
+        let top = top.unwrap_or(0);
         match &self.0 {
-            Typed::Single(model) => decide(model, rows, first, n_threads),
-            Typed::Double(model) => decide(model, rows, first, n_threads),
+            Typed::Single(model) => {
+                decide(model, rows, features, first, top, rejects_invalid, n_threads)
+            }
+            Typed::Double(model) => {
+                decide(model, rows, features, first, top, rejects_invalid, n_threads)
+            }
+        }
+    }
+
+    fn predict<'py>(
+        &self,
+        rows: &Bound<'py, PyAny>,
+        first: usize,
+        n_threads: Option<usize>,
+    ) -> PyResult<Array1<'py, i64>> {
+        match &self.0 {
+            Typed::Single(model) => predict(model, rows, first, n_threads),
+            Typed::Double(model) => predict(model, rows, first, n_threads),
         }
     }
 

@@ -5,7 +5,7 @@ use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2, PyReado
 use pyo3::prelude::*;
 
 use crate::arrays::{self, Array1, matrix, optional, shaped, with_floats};
-use crate::errors::{OrRaise, interruptible};
+use crate::errors::{OrRaise, interruptible, without_gil};
 use crate::losses::LossSettings;
 
 type Floats<'py> = Array1<'py, f64>;
@@ -34,9 +34,9 @@ pub fn roc_hull<'py>(
     let compute = interruptible(n_threads);
     let hull = with_floats!(scores: PyArray1 => {
         let scores = scores.as_slice()?;
-        py.detach(|| demur_core::roc_hull(positive, scores, weights, compute))
+        without_gil(py, || demur_core::roc_hull(positive, scores, weights, compute))
     });
-    let hull = hull.or_raise()?;
+    let hull = hull?;
     Ok((
         hull.fpr.into_pyarray(py),
         hull.tpr.into_pyarray(py),
@@ -68,9 +68,9 @@ pub fn cost_bands<'py>(
     let compute = interruptible(n_threads);
     let bands = with_floats!(scores: PyArray2 => {
         let scores = matrix(&scores)?;
-        py.detach(|| demur_core::cost_bands(labels, scores, &code, &costs, weights, compute))
+        without_gil(py, || demur_core::cost_bands(labels, scores, &code, &costs, weights, compute))
     });
-    shaped(py, bands.or_raise()?.into_flattened(), &[code.columns(), 2])
+    shaped(py, bands?.into_flattened(), &[code.columns(), 2])
 }
 
 #[pyfunction]
@@ -89,9 +89,9 @@ pub fn rate_bands<'py>(
     let compute = interruptible(n_threads);
     let bands = with_floats!(scores: PyArray2 => {
         let scores = matrix(&scores)?;
-        py.detach(|| demur_core::rate_bands(labels, scores, &code, &rates, weights, compute))
+        without_gil(py, || demur_core::rate_bands(labels, scores, &code, &rates, weights, compute))
     });
-    shaped(py, bands.or_raise()?.into_flattened(), &[rates.len(), code.columns(), 2])
+    shaped(py, bands?.into_flattened(), &[rates.len(), code.columns(), 2])
 }
 
 #[pyfunction]
@@ -107,9 +107,9 @@ pub fn error_reject_curve<'py>(
     let compute = interruptible(n_threads);
     let curve = with_floats!(confidence: PyArray1 => {
         let confidence = confidence.as_slice()?;
-        py.detach(|| demur_core::error_reject_curve(correct, confidence, weights, compute))
+        without_gil(py, || demur_core::error_reject_curve(correct, confidence, weights, compute))
     });
-    let curve = curve.or_raise()?;
+    let curve = curve?;
     let columns = [curve.reject, curve.error, curve.risk, curve.thresholds];
     Ok(columns.map(|column| column.into_pyarray(py)).into())
 }
@@ -125,8 +125,8 @@ pub fn error_reject_hull<'py>(
         slices.push([reject.as_slice()?, error.as_slice()?, thresholds.as_slice()?]);
     }
     let compute = interruptible(n_threads);
-    let hull = py.detach(|| demur_core::error_reject_hull(&slices, compute));
-    Ok(hull_arrays(py, hull.or_raise()?))
+    let hull = without_gil(py, || demur_core::error_reject_hull(&slices, compute));
+    Ok(hull_arrays(py, hull?))
 }
 
 #[pyfunction]
@@ -146,9 +146,9 @@ pub fn trimmed_loss_hull<'py>(
     let hull = with_floats!(scores: PyArray2 => {
         let scores = matrix(&scores)?;
         let losses = decoding.losses()?;
-        py.detach(|| {
+        without_gil(py, || {
             demur_core::trimmed_loss_hull(labels, scores, &losses, bands, weights, compute)
         })
     });
-    Ok(hull_arrays(py, hull.or_raise()?))
+    Ok(hull_arrays(py, hull?))
 }

@@ -3,7 +3,7 @@
 use demur_core::{Compute, Input, Model, Outputs, Real};
 use pyo3::prelude::*;
 
-use crate::errors::{OrRaise, interruptible};
+use crate::errors::{OrRaise, interruptible, without_gil};
 
 /// Shorter work, in nanoseconds, keeps the GIL: getting it back from a busy thread takes far
 /// longer.
@@ -23,5 +23,5 @@ pub fn run<T: Real>(
         return work(Compute::new(Some(1))).or_raise();
     }
     let compute = interruptible(n_threads);
-    py.detach(|| work(compute)).or_raise()
+    without_gil(py, || work(compute))
 }

@@ -3,8 +3,8 @@
 //! A record's `kind` says which of the structs below reads its attributes.
 
 use demur_core::{
-    Code, Columns, Coupling, Csr, Decoder, Hinge, Kernel, LearnedDecoder, Model, Prototypes, Real,
-    Rejector, SignedSum, Term,
+    ClassColumns, Code, Columns, Coupling, Csr, Decoder, ExpectedCosts, Hinge, Kernel,
+    LearnedDecoder, Model, Offsets, Prototypes, Real, Rejector, SignedSum, Term,
 };
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
@@ -13,6 +13,7 @@ use pyo3::pybacked::PyBackedStr;
 
 use crate::arrays::{self, matrix};
 use crate::errors::OrRaise;
+use crate::familiarity::FamiliarityRecord;
 use crate::losses::LossSettings;
 
 type Record<'py> = Bound<'py, PyAny>;
@@ -23,6 +24,7 @@ pub struct Stages<'py> {
     columns: Option<Record<'py>>,
     decoding: Record<'py>,
     rejector: Record<'py>,
+    familiarity: Option<FamiliarityRecord<'py>>,
 }
 
 impl Stages<'_> {
@@ -30,7 +32,10 @@ impl Stages<'_> {
         let columns = self.columns.as_ref().map(columns).transpose()?;
         let decoder = decoder(&self.decoding)?;
         let rejector = rejector(&self.rejector)?;
-        let model = Model::new(columns, decoder, rejector).or_raise()?;
+        let mut model = Model::new(columns, decoder, rejector).or_raise()?;
+        if let Some(familiarity) = &self.familiarity {
+            model = model.with_familiarity(familiarity.build()?).or_raise()?;
+        }
         match &self.scaling {
             Some(scaling) => scaled(model, scaling),
             None => Ok(model),
@@ -76,6 +81,7 @@ fn term<T: Real>(record: &Record<'_>, code: &Code) -> PyResult<Term<T>> {
         "hinge" => Hinge::new(code).map(Term::Hinge).or_raise(),
         "signed_sum" => record.extract::<SignedSumRecord>()?.build(code),
         "prototypes" => record.extract::<PrototypesRecord>()?.build(code),
+        "offsets" => record.extract::<OffsetsRecord>()?.build(code),
         other => Err(unknown("kind of term", other)),
     }
 }
@@ -103,11 +109,22 @@ impl ScalingRecord<'_> {
 struct LinearRecord<'py> {
     coefficients: PyReadonlyArray2<'py, f64>,
     intercepts: PyReadonlyArray1<'py, f64>,
+    used: Option<PyReadonlyArray1<'py, i32>>,
+    n_features: Option<usize>,
 }
 
 impl LinearRecord<'_> {
     fn build<T: Real>(&self) -> PyResult<Columns<T>> {
-        Columns::linear(matrix(&self.coefficients)?, self.intercepts.as_slice()?).or_raise()
+        let coefficients = matrix(&self.coefficients)?;
+        let intercepts = self.intercepts.as_slice()?;
+        match (&self.used, self.n_features) {
+            (None, None) => Columns::linear(coefficients, intercepts).or_raise(),
+            (Some(used), Some(features)) => {
+                Columns::linear_on_few(coefficients, intercepts, used.as_slice()?, features)
+                    .or_raise()
+            }
+            _ => Err(PyValueError::new_err("used and n_features go together")),
+        }
     }
 }
 
@@ -186,16 +203,19 @@ impl LossRecord<'_> {
 }
 
 #[derive(FromPyObject)]
-struct GivenRecord {
+struct GivenRecord<'py> {
     scores: String,
     n_classes: usize,
+    order: Option<PyReadonlyArray1<'py, i32>>,
 }
 
-impl GivenRecord {
+impl GivenRecord<'_> {
     fn build<T: Real>(&self) -> PyResult<Decoder<T>> {
+        let order = self.order.as_ref().map(|order| order.as_slice()).transpose()?;
+        let classes = ClassColumns::new(self.n_classes, order).or_raise()?;
         match self.scores.as_str() {
-            "proba" => Ok(Decoder::Probabilities(self.n_classes)),
-            "logits" => Ok(Decoder::Logits(self.n_classes)),
+            "proba" => Ok(Decoder::Probabilities(classes)),
+            "logits" => Ok(Decoder::Logits(classes)),
             "columns" => Ok(Decoder::Passthrough(self.n_classes)),
             other => Err(unknown("scores", other)),
         }
@@ -263,20 +283,42 @@ impl PrototypesRecord<'_> {
 }
 
 #[derive(FromPyObject)]
+struct OffsetsRecord<'py> {
+    offsets: PyReadonlyArray1<'py, f64>,
+}
+
+impl OffsetsRecord<'_> {
+    fn build<T: Real>(&self, code: &Code) -> PyResult<Term<T>> {
+        Offsets::new(code, self.offsets.as_slice()?).map(Term::Offsets).or_raise()
+    }
+}
+
+#[derive(FromPyObject)]
 struct RejectorRecord<'py> {
     confidence: String,
     temperature: f64,
-    threshold: f64,
+    thresholds: PyReadonlyArray1<'py, f64>,
     costs: Option<PyReadonlyArray2<'py, f64>>,
+    recalibration: Option<RecalibrationRecord<'py>>,
+}
+
+#[derive(FromPyObject)]
+struct RecalibrationRecord<'py> {
+    depth: f64,
+    slope: f64,
+    offsets: PyReadonlyArray1<'py, f64>,
 }
 
 impl RejectorRecord<'_> {
     fn build<T: Real>(&self) -> PyResult<Rejector<T>> {
         let confidence = self.confidence.parse().or_raise()?;
-        let rejector = Rejector::new(confidence, self.temperature, self.threshold).or_raise()?;
-        match &self.costs {
-            Some(costs) => rejector.with_costs(matrix(costs)?).or_raise(),
-            None => Ok(rejector),
+        let thresholds = self.thresholds.as_slice()?;
+        let rejector = Rejector::new(confidence, self.temperature, thresholds).or_raise()?;
+        let Some(costs) = &self.costs else { return Ok(rejector) };
+        let mut costs = ExpectedCosts::new(matrix(costs)?).or_raise()?;
+        if let Some(RecalibrationRecord { depth, slope, offsets }) = &self.recalibration {
+            costs = costs.recalibrated(*depth, *slope, offsets.as_slice()?).or_raise()?;
         }
+        Ok(rejector.with_costs(costs))
     }
 }

@@ -21,18 +21,28 @@ impl<'a, T: Real> Csr<'a, T> {
         self.offsets.len().saturating_sub(1)
     }
 
-    /// The columns and values of one row, checked.
+    /// The columns and values of one row, whose values need not be finite.
     #[inline(always)]
-    pub(crate) fn row(
+    pub(crate) fn entries(
         &self,
         row: usize,
     ) -> Result<impl Iterator<Item = (usize, T)> + Clone + use<'a, T>> {
         let span = self.offsets[row] as usize..self.offsets[row + 1] as usize;
         let indices = self.indices.get(span.clone()).ok_or(Error::SparseIndex { row })?;
         let values = self.values.get(span).ok_or(Error::SparseIndex { row })?;
-        let entries = indices.iter().map(|&index| index as usize).zip(values.iter().copied());
-        match entries.clone().find(|&(column, value)| column >= self.columns || !value.finite()) {
-            Some((column, _)) if column >= self.columns => Err(Error::SparseIndex { row }),
+        if indices.iter().any(|&index| index as usize >= self.columns) {
+            return Err(Error::SparseIndex { row });
+        }
+        Ok(indices.iter().map(|&index| index as usize).zip(values.iter().copied()))
+    }
+
+    /// The columns and values of one row, which must be finite.
+    pub(crate) fn row(
+        &self,
+        row: usize,
+    ) -> Result<impl Iterator<Item = (usize, T)> + Clone + use<'a, T>> {
+        let entries = self.entries(row)?;
+        match entries.clone().find(|(_, value)| !value.finite()) {
             Some((column, _)) => Err(Error::NotFinite { name: "X", row, column }),
             None => Ok(entries),
         }

@@ -18,7 +18,8 @@ pub enum Error {
     Overflow { row: usize },
     #[error(
         "row {row} of X does not hold probabilities (each in [0, 1], summing to 1); \
-         for logits set scores=\"logits\""
+         for logits set scores=\"logits\", and for independent probabilities p, as from sigmoids, \
+         pass 2p - 1 to ECOCClassifier(\"precomputed\", code=\"ovr\")"
     )]
     NotProbabilities { row: usize },
     #[error("X is not a valid CSR matrix: an index of row {row} is out of range")]

@@ -30,10 +30,11 @@
 //! | `simd` | Vector building blocks: tiles, `exp` and `ln`, products, shared sums |
 //! | `columns` | Features to column scores |
 //! | `decoders` | Column scores to a loss for each class |
+//! | `familiarity` | How far a row is from the training rows |
 //! | `decision` | Losses to labels, confidences and rejections |
-//! | `model` | The loop that takes tiles of rows through those three stages |
+//! | `model` | The loop that takes tiles of rows through those stages |
 //! | `ranking` | ROC hulls, bands and error-reject curves |
-//! | `training` | Random codes, and cross-validation of kernel machines |
+//! | `training` | Random codes, row hashes, and cross-validation of kernel machines |
 #![warn(missing_docs)]
 
 mod code;
@@ -43,6 +44,8 @@ mod csr;
 mod decision;
 mod decoders;
 mod error;
+mod familiarity;
+mod input;
 mod matrix;
 mod model;
 mod ranking;
@@ -58,9 +61,11 @@ pub use csr::Csr;
 pub use decision::*;
 pub use decoders::*;
 pub use error::{Error, Result};
+pub use familiarity::{DenseSummary, Familiarity, Link, SparseSummary, Summary};
 pub use fearless_simd::Level;
+pub use input::Input;
 pub use matrix::{Matrix, Order};
-pub use model::{Input, Model};
+pub use model::Model;
 pub use ranking::*;
 pub use real::Real;
 pub use training::*;

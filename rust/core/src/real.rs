@@ -6,6 +6,8 @@ pub trait Real: SimdFloatElement + Send + Sync + 'static {
     type Key: Copy + Ord + Default + Into<u64> + Send + Sync;
     /// The largest finite value.
     const MAX: Self;
+    /// The least positive normal value.
+    const MIN_POSITIVE: Self;
     /// The gap between 1 and the next value.
     const EPSILON: f64;
     /// The number of stored fraction bits.
@@ -42,6 +44,7 @@ macro_rules! real {
         impl Real for $float {
             type Key = $unsigned;
             const MAX: Self = <$float>::MAX;
+            const MIN_POSITIVE: Self = <$float>::MIN_POSITIVE;
             const EPSILON: f64 = <$float>::EPSILON as f64;
             const FRACTION_BITS: u32 = <$float>::MANTISSA_DIGITS - 1;
             const BIAS: u32 = <$float>::MAX_EXP as u32 - 1;

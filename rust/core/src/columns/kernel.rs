@@ -3,11 +3,21 @@
 //! One product gives a row's dot products with all support vectors, or for radial kernels its
 //! squared distances as `|x|^2 + (|s|^2 - 2 s.x)`. Each distinct kernel is then evaluated once at
 //! each support vector that needs it, and every column is a weighted sum of those values.
+//!
+//! That expanded square has a rounding error in proportion to `|x|^2`, which can exceed the
+//! distance itself.
+//!
+//! - Rows and support vectors are measured from the median support vector. Unlike the mean, it
+//!   stays among the ordinary values when some are huge, such as a code for "missing".
+//! - A row that is still far from there gets its distances from plain differences, but only to the
+//!   support vectors that may be close enough to count. Each lane chooses by its own row, so a
+//!   score does not depend on the batch.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rustc_hash::FxHashMap;
 
+use crate::compute::take_front;
 use crate::csr::Csr;
 use crate::error::{Error, Result, expect_at_most, expect_size};
 use crate::matrix::Matrix;
@@ -16,6 +26,13 @@ use crate::simd::lanes::{Lanes, constant};
 use crate::simd::math::exp;
 use crate::simd::product::Product;
 use crate::simd::sums::{Plain, Sums};
+
+/// Up to this `gamma |x|^2`, the expanded square costs a kernel value at most about four digits.
+const FAR_EXPONENT: f64 = 1e4;
+/// Beyond this `gamma |x - s|^2`, a kernel value is below 1e-43 and its digits do not matter.
+const VANISHING_EXPONENT: f64 = 100.0;
+/// The origin is the median of at most this many evenly spaced support vectors.
+const ORIGIN_SAMPLE: usize = 255;
 
 /// A support vector machine's kernel.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -43,10 +60,82 @@ struct SharedKernel {
     vectors: Vec<u32>,
 }
 
+/// What radial kernels need to keep their distances accurate.
+#[derive(Debug, Clone)]
+struct Radial<T> {
+    origin: Vec<T>,
+    /// The support vectors as they were given, since subtracting the origin rounds them.
+    vectors: Vec<T>,
+    /// The squared distance from the origin beyond which a row is far.
+    far: T,
+    /// The squared distance beyond which every kernel vanishes.
+    reach: T,
+}
+
+impl<T: Real> Radial<T> {
+    fn new(vectors: &[f64], origin: &[f64], kernels: &[SharedKernel]) -> Self {
+        let gammas = kernels.iter().filter_map(|shared| match shared.kernel {
+            Kernel::Rbf { gamma } if !shared.vectors.is_empty() => Some(gamma),
+            Kernel::Rbf { .. } | Kernel::Polynomial { .. } => None,
+        });
+        Self {
+            origin: convert(origin),
+            vectors: convert(vectors),
+            far: T::of(FAR_EXPONENT / gammas.clone().fold(0.0, f64::max)),
+            reach: T::of(VANISHING_EXPONENT / gammas.fold(f64::INFINITY, f64::min)),
+        }
+    }
+
+    /// Writes the features less the origin, and returns their squared norm.
+    #[inline(always)]
+    fn center<S: Simd>(
+        &self,
+        simd: S,
+        features: &[Lanes<T, S>],
+        centered: &mut [Lanes<T, S>],
+    ) -> Lanes<T, S> {
+        let mut norm = constant::<S, T>(simd, 0.0);
+        for ((centered, &feature), &origin) in centered.iter_mut().zip(features).zip(&self.origin) {
+            *centered = feature - origin;
+            norm = centered.mul_add(*centered, norm);
+        }
+        norm
+    }
+
+    /// Turns `products` into squared distances, by plain differences where a far row needs them.
+    #[simd]
+    fn measure_far_rows<S: Simd>(
+        &self,
+        simd: S,
+        features: &[Lanes<T, S>],
+        norm: Lanes<T, S>,
+        products: &mut [Lanes<T, S>],
+    ) {
+        let is_far = norm.simd_gt(self.far);
+        // A bound on the expanded square's error near the row, as a share of `norm`.
+        let rounding = 8.0 * (features.len() + 2) as f64 * T::EPSILON;
+        let reach = norm * T::of(rounding) + self.reach;
+        for (product, vector) in products.iter_mut().zip(self.vectors.chunks_exact(features.len()))
+        {
+            *product += norm;
+            // The negation also takes in the NaN of a square that overflowed.
+            let is_inexact = is_far & !product.simd_gt(reach);
+            if is_inexact.any_true() {
+                let mut distance = constant::<S, T>(simd, 0.0);
+                for (&feature, &value) in features.iter().zip(vector) {
+                    let difference = feature - value;
+                    distance = difference.mul_add(difference, distance);
+                }
+                *product = is_inexact.select(distance, *product);
+            }
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub(super) struct KernelMachines<T> {
-    /// The mean support vector, or empty. Distances measured from it lose little to cancellation.
-    origin: Vec<T>,
+    /// `None` for polynomial kernels.
+    radial: Option<Radial<T>>,
     product: Product<T>,
     kernels: Vec<SharedKernel>,
     sums: Sums<T>,
@@ -73,12 +162,14 @@ impl<T: Real> KernelMachines<T> {
         }
         expect_at_most("duals", "entries", duals.values.len(), 1 << 28)?;
 
+        let is_radial = radial > 0;
+        let (kernels, sums) = share_kernels(kernels, duals)?;
         let mut rows = vectors.to_vec();
         let mut norms = vec![0.0; count];
-        let mut origin = Vec::new();
-        if radial > 0 {
-            let total = |feature: usize| rows[feature..].iter().step_by(features).sum::<f64>();
-            origin = (0..features).map(|feature| total(feature) / count as f64).collect();
+        let mut radial = None;
+        if is_radial {
+            let origin = median_row(&rows, features);
+            radial = Some(Radial::new(&rows, &origin, &kernels));
             for (row, norm) in rows.chunks_exact_mut(features).zip(&mut norms) {
                 for (value, origin) in row.iter_mut().zip(&origin) {
                     *norm += (*value - origin).powi(2);
@@ -86,9 +177,8 @@ impl<T: Real> KernelMachines<T> {
                 }
             }
         }
-        let (kernels, sums) = share_kernels(kernels, duals)?;
         Ok(Self {
-            origin: convert(&origin),
+            radial,
             product: Product::new("support_vectors", Matrix::row_major(&rows, features)?, &norms)?,
             kernels,
             sums,
@@ -105,7 +195,7 @@ impl<T: Real> KernelMachines<T> {
     }
 
     pub fn scratch(&self) -> usize {
-        self.product.padded_outputs() + self.sums.slots()
+        self.features() + self.product.padded_outputs() + self.sums.slots()
     }
 
     pub fn work(&self) -> usize {
@@ -120,32 +210,65 @@ impl<T: Real> KernelMachines<T> {
         scratch: &mut [Lanes<T, S>],
         scores: &mut [Lanes<T, S>],
     ) {
-        let mut norm = constant::<S, T>(simd, 0.0);
-        for (feature, &origin) in features.iter_mut().zip(&self.origin) {
-            *feature -= origin;
-            norm = feature.mul_add(*feature, norm);
-        }
+        let (centered, scratch) = scratch.split_at_mut(self.features());
         let (products, table) = scratch.split_at_mut(self.product.padded_outputs());
-        self.product.apply(simd, features, products);
-        let mut values = self.sums.inputs(table).iter_mut();
-        for SharedKernel { kernel, vectors } in &self.kernels {
-            for (&vector, value) in vectors.iter().zip(&mut values) {
-                let product = products[vector as usize];
-                *value = match *kernel {
-                    Kernel::Rbf { gamma } => {
-                        exp::<S, T>(simd, (product + norm).max(T::default()) * T::of(-gamma))
-                    }
-                    Kernel::Polynomial { gamma, coef0, degree } => {
-                        power::<S, T>(simd, product.mul_add(T::of(gamma), T::of(coef0)), degree)
-                    }
-                };
+        // What a product still lacks to be a squared distance.
+        let mut norm = constant::<S, T>(simd, 0.0);
+        if let Some(radial) = &self.radial {
+            norm = radial.center(simd, features, centered);
+            self.product.apply(simd, centered, products);
+            if norm.simd_gt(radial.far).any_true() {
+                radial.measure_far_rows(simd, features, norm, products);
+                norm = constant::<S, T>(simd, 0.0);
             }
+        } else {
+            self.product.apply(simd, features, products);
         }
+        self.apply_kernels(simd, products, norm, self.sums.inputs(table));
         self.sums.evaluate::<S, Plain>(simd, table, scores);
         for (score, &intercept) in scores.iter_mut().zip(&self.intercepts) {
             *score += intercept;
         }
     }
+
+    /// Writes each kernel's value at the support vectors that need it.
+    #[simd]
+    fn apply_kernels<S: Simd>(
+        &self,
+        simd: S,
+        products: &[Lanes<T, S>],
+        norm: Lanes<T, S>,
+        mut values: &mut [Lanes<T, S>],
+    ) {
+        for SharedKernel { kernel, vectors } in &self.kernels {
+            let places = vectors.iter().zip(take_front(&mut values, vectors.len()));
+            match *kernel {
+                Kernel::Rbf { gamma } => {
+                    for (&vector, value) in places {
+                        let distance = (products[vector as usize] + norm).max(T::default());
+                        *value = exp::<S, T>(simd, distance * T::of(-gamma));
+                    }
+                }
+                Kernel::Polynomial { gamma, coef0, degree } => {
+                    for (&vector, value) in places {
+                        let base = products[vector as usize].mul_add(T::of(gamma), T::of(coef0));
+                        *value = power::<S, T>(simd, base, degree);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Each feature's median over a sample of the rows.
+fn median_row(rows: &[f64], features: usize) -> Vec<f64> {
+    let step = (rows.len() / features).div_ceil(ORIGIN_SAMPLE) * features;
+    let median = |feature: usize| {
+        let mut values: Vec<f64> = rows[feature..].iter().step_by(step).copied().collect();
+        let middle = values.len() / 2;
+        *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    };
+    (0..features).map(median).collect()
 }
 
 /// The distinct kernels, and each column as a sum over their values, listed kernel by kernel.

@@ -34,6 +34,20 @@ impl<T: Real> Columns<T> {
         Ok(Self(Learners::Linear(product)))
     }
 
+    /// Linear learners over `features` features, with coefficients only for those that are `used`.
+    pub fn linear_on_few(
+        coefficients: Matrix<'_, f64>,
+        intercepts: &[f64],
+        used: &[i32],
+        features: usize,
+    ) -> Result<Self> {
+        if features == 0 {
+            return Err(Error::Empty { name: "coefficients" });
+        }
+        let product = Product::new("coefficients", coefficients, intercepts)?;
+        Ok(Self(Learners::Linear(product.spread_over(used, features)?)))
+    }
+
     /// Column `h` scores `sum_s duals[h, s] kernels[h](x, vectors[s]) + intercepts[h]`.
     ///
     /// The kernels must be all radial or all polynomial. Distances or dot products are computed

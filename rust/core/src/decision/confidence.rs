@@ -11,6 +11,15 @@ pub enum Confidence {
     Margin,
     /// The top probability.
     Probability,
+    /// The top probability, except that within about 6e-11 of 1 it keeps rising with the log-odds,
+    /// where the probability itself would round to 1 and tie.
+    Odds,
+}
+
+impl Confidence {
+    pub(super) fn is_probability(self) -> bool {
+        matches!(self, Self::Probability | Self::Odds)
+    }
 }
 
 impl FromStr for Confidence {
@@ -21,10 +30,11 @@ impl FromStr for Confidence {
             "loss" => Ok(Self::Loss),
             "margin" => Ok(Self::Margin),
             "probability" => Ok(Self::Probability),
+            "odds" => Ok(Self::Odds),
             _ => Err(Error::Choice {
                 name: "confidence",
                 value: name.to_owned(),
-                choices: "loss, margin, probability",
+                choices: "loss, margin, probability, odds",
             }),
         }
     }

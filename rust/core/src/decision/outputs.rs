@@ -1,7 +1,7 @@
 //! Where the results of a call go.
 
 use crate::compute::take_front;
-use crate::error::{Result, expect_size};
+use crate::error::{Result, expect_at_most, expect_size};
 
 /// What to report for every class.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -30,6 +30,14 @@ pub struct Outputs<'a, T> {
     pub confidence: &'a mut [f64],
     /// Whether the confidence is below the rejector's threshold.
     pub rejected: &'a mut [bool],
+    /// Whether the row is rejected for being unlike anything that the model knows.
+    pub unfamiliar: &'a mut [bool],
+    /// The best `shortlist_length` classes, row by row.
+    pub shortlists: &'a mut [i64],
+    /// The length of each shortlist, at most the number of classes.
+    pub shortlist_length: usize,
+    /// Whether a row with a value that the model cannot take is rejected, or fails the call.
+    pub rejects_invalid: bool,
     /// An entry for each class, row by row.
     pub table: &'a mut [T],
     /// What the table holds.
@@ -46,6 +54,10 @@ impl<'a, T> Outputs<'a, T> {
             margin: take_front(&mut self.margin, rows),
             confidence: take_front(&mut self.confidence, rows),
             rejected: take_front(&mut self.rejected, rows),
+            unfamiliar: take_front(&mut self.unfamiliar, rows),
+            shortlists: take_front(&mut self.shortlists, rows * self.shortlist_length),
+            shortlist_length: self.shortlist_length,
+            rejects_invalid: self.rejects_invalid,
             table: take_front(&mut self.table, rows * width),
             table_kind: self.table_kind,
         }
@@ -59,13 +71,35 @@ impl<'a, T> Outputs<'a, T> {
             self.margin.len(),
             self.confidence.len(),
             self.rejected.len(),
+            self.unfamiliar.len(),
         ];
         let check = |found: usize, expected: usize| match found {
             0 => Ok(()),
             _ => expect_size("an output", "entries", found, expected),
         };
         per_row.into_iter().try_for_each(|found| check(found, rows))?;
+        expect_at_most("top", "classes", self.shortlist_length, width)?;
+        let listed = rows * self.shortlist_length;
+        expect_size("shortlists", "entries", self.shortlists.len(), listed)?;
         check(self.table.len(), rows * width)
+    }
+
+    /// Overwrites the decision of a row that has no answer.
+    #[cold]
+    pub(super) fn refuse(&mut self, row: usize, least_confidence: f64) {
+        fn set<U>(output: &mut [U], row: usize, value: U) {
+            if let Some(place) = output.get_mut(row) {
+                *place = value;
+            }
+        }
+        set(self.label, row, 0);
+        set(self.runner_up, row, 1);
+        set(self.confidence, row, least_confidence);
+        set(self.rejected, row, true);
+        set(self.unfamiliar, row, true);
+        let shortlist =
+            &mut self.shortlists[row * self.shortlist_length..][..self.shortlist_length];
+        shortlist.iter_mut().zip(0..).for_each(|(entry, class)| *entry = class);
     }
 }
 

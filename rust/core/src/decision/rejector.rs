@@ -4,15 +4,17 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::confidence::Confidence;
+use super::costs::ExpectedCosts;
 use super::outputs::{Outputs, Table, write_lanes};
+use super::saturation;
+use super::shortlist::write_shortlists;
 use crate::decoders::top_two::{TopTwo, is_class, top_two};
 use crate::error::{Result, expect_all, expect_size};
-use crate::matrix::Matrix;
-use crate::real::{Real, power_of_two_below};
-use crate::simd::lanes::{Lanes, constant, splat};
+use crate::familiarity::Link;
+use crate::real::Real;
+use crate::simd::lanes::{Lanes, constant, lanes_of, splat};
 use crate::simd::math::exp;
-use crate::simd::product::Product;
-use crate::simd::tile::store;
+use crate::simd::tile::{MAX_LANES, store};
 
 /// A tile as a decoder leaves it.
 pub(crate) struct Decoded<'a, S: Simd, T: Real> {
@@ -20,6 +22,8 @@ pub(crate) struct Decoded<'a, S: Simd, T: Real> {
     pub top: TopTwo<S, T>,
     /// Whether the losses are already minus the probabilities.
     pub are_probabilities: bool,
+    /// A bit for each row that has no answer, and is rejected whatever the threshold.
+    pub refused: u64,
 }
 
 /// How losses become probabilities, a confidence and a rejection.
@@ -28,66 +32,61 @@ pub struct Rejector<T> {
     confidence: Confidence,
     /// Probabilities are the softmax of minus the losses times this.
     inverse_temperature: T,
-    threshold: f64,
-    /// Maps probabilities to the expected cost of each answer, and then of rejecting.
-    costs: Option<Product<T>>,
-    /// The unit of those costs, or 1.
-    unit: f64,
+    /// One for all answers, or one for each.
+    thresholds: Vec<f64>,
+    costs: Option<ExpectedCosts<T>>,
+}
+
+/// A tile's confidences, in the form that keeps their precision until they are widened to `f64`.
+enum Measure<V> {
+    /// The confidence in this unit.
+    Plain(V, f64),
+    /// The odds against the winner.
+    Odds(V),
+    /// The top probability, or if not positive, minus the odds against the winner.
+    TopOrMinusOdds(V),
 }
 
 impl<T: Real> Rejector<T> {
-    /// Probabilities are the softmax of minus the losses over `temperature`, and a row is rejected
-    /// when its confidence is below `threshold`.
-    pub fn new(confidence: Confidence, temperature: f64, threshold: f64) -> Result<Self> {
+    /// Probabilities are the softmax of minus the losses over `temperature`. A row is rejected when
+    /// its confidence is below its answer's entry in `thresholds`, or below the only entry.
+    pub fn new(confidence: Confidence, temperature: f64, thresholds: &[f64]) -> Result<Self> {
         expect_all("temperature", &[temperature], "finite and above 0", |value| {
             value > 0.0 && value.is_finite()
         })?;
-        expect_all("threshold", &[threshold], "a number", |value| !value.is_nan())?;
+        expect_all("threshold", thresholds, "a number", |value| !value.is_nan())?;
         let inverse = temperature.recip().clamp(1.0 / T::MAX.wide(), T::MAX.wide());
-        Ok(Self {
-            confidence,
-            inverse_temperature: T::of(inverse),
-            threshold,
-            costs: None,
-            unit: 1.0,
-        })
+        let thresholds = thresholds.to_vec();
+        Ok(Self { confidence, inverse_temperature: T::of(inverse), thresholds, costs: None })
     }
 
     /// Labels become the classes of least expected cost, and the confidence becomes the expected
-    /// cost of rejecting minus that. `costs` has a row for each answer and a last one for
-    /// rejecting, and a column for each true class.
-    pub fn with_costs(self, costs: Matrix<'_, f64>) -> Result<Self> {
-        let [answers, classes] = costs.shape();
-        expect_size("costs", "rows", answers, classes + 1)?;
-        let entries = costs.to_vec();
-        expect_all("a cost", &entries, "finite", f64::is_finite)?;
-        // An exact change of unit brings any costs into the range of `f32`.
-        let largest = entries.iter().fold(0.0, |largest, cost| cost.abs().max(largest));
-        let unit = power_of_two_below(largest);
-        let entries: Vec<f64> = entries.iter().map(|cost| cost / unit).collect();
-        let weights = Matrix::row_major(&entries, classes)?;
-        let product = Product::new("costs", weights, &vec![0.0; answers])?;
-        Ok(Self { costs: Some(product), unit, ..self })
+    /// cost of rejecting minus that.
+    pub fn with_costs(self, costs: ExpectedCosts<T>) -> Self {
+        Self { costs: Some(costs), ..self }
     }
 
     pub(crate) fn check(&self, classes: usize) -> Result<()> {
-        self.costs
-            .as_ref()
-            .map_or(Ok(()), |costs| expect_size("costs", "columns", costs.inputs, classes))
+        if self.thresholds.len() != 1 {
+            expect_size("thresholds", "entries", self.thresholds.len(), classes)?;
+        }
+        let priced = self.costs.as_ref().map_or(classes, |costs| costs.product.inputs);
+        expect_size("costs", "columns", priced, classes)
     }
 
     pub(crate) fn scratch(&self, classes: usize) -> usize {
-        classes + self.costs.as_ref().map_or(0, Product::padded_outputs)
+        classes + self.costs.as_ref().map_or(0, |costs| costs.product.padded_outputs())
     }
 
     pub(crate) fn work(&self, classes: usize) -> usize {
-        20 * classes + self.costs.as_ref().map_or(0, Product::work)
+        20 * classes + self.costs.as_ref().map_or(0, |costs| costs.product.work())
     }
 
     /// Whether these outputs need the losses of all classes, not only of the best two.
     pub(crate) fn needs_every_class(&self, outputs: &Outputs<'_, T>) -> bool {
         !outputs.table.is_empty()
-            || self.confidence == Confidence::Probability
+            || outputs.shortlist_length > 2
+            || self.confidence.is_probability()
             || self.costs.is_some()
     }
 
@@ -96,76 +95,185 @@ impl<T: Real> Rejector<T> {
     pub(crate) fn decide<S: Simd>(
         &self,
         simd: S,
-        decoded: Decoded<'_, S, T>,
+        mut decoded: Decoded<'_, S, T>,
         scratch: &mut [Lanes<T, S>],
         outputs: &mut Outputs<'_, T>,
-        [first, count]: [usize; 2],
+        rows @ [first, count]: [usize; 2],
     ) {
-        let Decoded { losses, mut top, are_probabilities } = decoded;
-        let classes = losses.len();
+        let classes = decoded.losses.len();
         let (probabilities, expected_costs) = scratch.split_at_mut(classes);
-        let wants_table = !outputs.table.is_empty();
-        let wants_probabilities =
-            self.costs.is_some() || (wants_table && outputs.table_kind == Table::Probabilities);
-        let wants_confidence = !(outputs.confidence.is_empty() && outputs.rejected.is_empty());
-        // The odds against the winner keep their precision where its probability rounds to 1.
-        let by_odds = self.confidence == Confidence::Probability
-            && !are_probabilities
-            && self.costs.is_none();
-
-        let mut odds = constant::<S, T>(simd, 0.0);
-        if are_probabilities {
-            if wants_probabilities {
-                for (probability, &loss) in probabilities.iter_mut().zip(&*losses) {
-                    *probability = -loss;
-                }
-            }
-        } else if wants_probabilities || (wants_confidence && by_odds) {
-            odds = self.odds_against(simd, losses, &top, probabilities);
-            if wants_probabilities {
-                let share = (odds + T::of(1.0)).recip();
-                probabilities.iter_mut().for_each(|probability| *probability *= share);
-            }
+        if !outputs.table.is_empty() {
+            self.write_table(simd, &decoded, probabilities, outputs, rows);
         }
+        let mut top = decoded.top;
         write_lanes(outputs.loss, first, count, top.loss.as_slice(), |loss| loss);
         write_lanes(outputs.margin, first, count, top.margin.as_slice(), |margin| margin);
 
-        // The table ranks by loss, even where costs choose another label.
-        let least_loss = top.label;
-        let mut measure = match self.confidence {
-            _ if by_odds => odds,
-            Confidence::Margin => top.tie_break + top.margin,
-            Confidence::Loss | Confidence::Probability => top.tie_break - top.loss,
-        };
+        let wants_confidence = !(outputs.confidence.is_empty() && outputs.rejected.is_empty());
         if let Some(costs) = &self.costs {
-            costs.apply(simd, probabilities, expected_costs);
-            top = top_two::<S, T>(simd, &expected_costs[..classes]);
-            measure = expected_costs[classes] - top.loss;
+            match &costs.recalibration {
+                Some(recalibration) => {
+                    let Decoded { losses, are_probabilities, .. } = &decoded;
+                    recalibration.apply(simd, losses, top.loss, *are_probabilities, probabilities);
+                }
+                None => self.write_probabilities(simd, &decoded, probabilities),
+            }
+            costs.product.apply(simd, probabilities, expected_costs);
+            let of_rejecting = expected_costs[classes];
+            decoded.losses = &mut expected_costs[..classes];
+            top = top_two::<S, T>(simd, decoded.losses);
+            let measure = Measure::Plain(of_rejecting - top.loss, costs.unit);
+            self.write_confidences::<S>(measure, top.label, outputs, rows);
+        } else if wants_confidence {
+            let measure = self.measure(simd, &decoded, probabilities);
+            self.write_confidences::<S>(measure, top.label, outputs, rows);
         }
-        let confidence = |measure: T| {
-            if by_odds { 1.0 / (1.0 + measure.wide()) } else { measure.wide() * self.unit }
-        };
-        let is_rejected = |measure: T| confidence(measure) < self.threshold;
+
         let class_number = |class: T| class.pattern() as i64;
-        write_lanes(outputs.confidence, first, count, measure.as_slice(), confidence);
-        write_lanes(outputs.rejected, first, count, measure.as_slice(), is_rejected);
         write_lanes(outputs.label, first, count, top.label.as_slice(), class_number);
         write_lanes(outputs.runner_up, first, count, top.runner_up.as_slice(), class_number);
-
-        if wants_table {
-            let table = match outputs.table_kind {
-                Table::Losses => losses,
-                Table::Scores => {
-                    losses.iter_mut().for_each(|loss| *loss = -*loss);
-                    losses
-                }
-                Table::Probabilities => probabilities,
-            };
-            if outputs.table_kind != Table::Losses {
-                make_argmax::<S, T>(simd, table, least_loss);
-            }
-            store(simd, table, count, &mut outputs.table[first * classes..]);
+        let length = outputs.shortlist_length;
+        if length > 0 {
+            let shortlists = &mut outputs.shortlists[first * length..][..count * length];
+            write_shortlists::<S, T>(simd, decoded.losses, top, shortlists, length);
         }
+        for lane in lanes_of(decoded.refused).take_while(|&lane| lane < count) {
+            outputs.refuse(first + lane, self.least_confidence());
+        }
+    }
+
+    /// Revises the decision that `decide` wrote for one row, given its distance from its class.
+    ///
+    /// Only a probability is discounted. Any other confidence changes only if the row is far.
+    #[inline(always)]
+    pub(crate) fn revise(
+        &self,
+        link: &Link,
+        log_distance: f64,
+        outputs: &mut Outputs<'_, T>,
+        row: usize,
+    ) {
+        let confidence = match outputs.confidence[row] {
+            _ if log_distance > link.cut => self.least_confidence(),
+            probability if self.gives_probability() => link.discount(probability, log_distance),
+            other => other,
+        };
+        let threshold =
+            self.thresholds.get(outputs.label[row] as usize).unwrap_or(&self.thresholds[0]);
+        outputs.confidence[row] = confidence;
+        outputs.rejected[row] = confidence < *threshold;
+        outputs.unfamiliar[row] = outputs.rejected[row] && log_distance > link.usual.min(link.cut);
+    }
+
+    fn gives_probability(&self) -> bool {
+        self.confidence.is_probability() && self.costs.is_none()
+    }
+
+    fn least_confidence(&self) -> f64 {
+        if self.gives_probability() { 0.0 } else { f64::MIN }
+    }
+
+    #[inline(always)]
+    fn measure<S: Simd>(
+        &self,
+        simd: S,
+        decoded: &Decoded<'_, S, T>,
+        scratch: &mut [Lanes<T, S>],
+    ) -> Measure<Lanes<T, S>> {
+        let Decoded { losses, top, are_probabilities, .. } = decoded;
+        match (self.confidence, are_probabilities) {
+            (Confidence::Margin, _) => Measure::Plain(top.tie_break + top.margin, 1.0),
+            (Confidence::Loss, _) | (Confidence::Probability, true) => {
+                Measure::Plain(top.tie_break - top.loss, 1.0)
+            }
+            (Confidence::Odds, true) => {
+                Measure::TopOrMinusOdds(saturation::top_or_minus_odds::<S, T>(simd, losses, top))
+            }
+            (Confidence::Probability | Confidence::Odds, false) => {
+                let mut odds = self.odds_against(simd, losses, top, scratch);
+                if self.confidence == Confidence::Odds {
+                    odds = saturation::odds_of_losses(
+                        simd,
+                        odds,
+                        losses,
+                        top,
+                        self.inverse_temperature,
+                    );
+                }
+                Measure::Odds(odds)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn write_confidences<S: Simd>(
+        &self,
+        measure: Measure<Lanes<T, S>>,
+        labels: Lanes<T, S>,
+        outputs: &mut Outputs<'_, T>,
+        [first, count]: [usize; 2],
+    ) {
+        let lanes = Lanes::<T, S>::LEN;
+        let confidences = &mut [0.0; MAX_LANES][..lanes];
+        match measure {
+            Measure::Plain(values, unit) => {
+                write_lanes(confidences, 0, lanes, values.as_slice(), |value| value.wide() * unit);
+            }
+            Measure::Odds(odds) => {
+                write_lanes(confidences, 0, lanes, odds.as_slice(), |odds| {
+                    1.0 / (1.0 + odds.wide())
+                });
+            }
+            Measure::TopOrMinusOdds(values) => {
+                let widen = |value: f64| if value > 0.0 { value } else { 1.0 / (1.0 - value) };
+                write_lanes(confidences, 0, lanes, values.as_slice(), |value| widen(value.wide()));
+            }
+        }
+        write_lanes(outputs.confidence, first, count, confidences, |confidence| confidence);
+        if let [threshold] = self.thresholds[..] {
+            write_lanes(outputs.rejected, first, count, confidences, |value| value < threshold);
+        } else if let Some(places) = outputs.rejected.get_mut(first..first + count) {
+            for ((rejected, &confidence), label) in
+                places.iter_mut().zip(&*confidences).zip(labels.as_slice())
+            {
+                *rejected = confidence < self.thresholds[label.pattern() as usize];
+            }
+        }
+    }
+
+    /// The table ranks by loss, even where costs choose another label.
+    #[inline(always)]
+    fn write_table<S: Simd>(
+        &self,
+        simd: S,
+        decoded: &Decoded<'_, S, T>,
+        table: &mut [Lanes<T, S>],
+        outputs: &mut Outputs<'_, T>,
+        [first, count]: [usize; 2],
+    ) {
+        let output = &mut outputs.table[first * table.len()..];
+        match outputs.table_kind {
+            Table::Losses => return store(simd, decoded.losses, count, output),
+            Table::Scores => negate::<S, T>(decoded.losses, table),
+            Table::Probabilities => self.write_probabilities(simd, decoded, table),
+        }
+        make_argmax::<S, T>(simd, table, decoded.top.label);
+        store(simd, table, count, output);
+    }
+
+    #[inline(always)]
+    fn write_probabilities<S: Simd>(
+        &self,
+        simd: S,
+        decoded: &Decoded<'_, S, T>,
+        probabilities: &mut [Lanes<T, S>],
+    ) {
+        if decoded.are_probabilities {
+            return negate::<S, T>(decoded.losses, probabilities);
+        }
+        let odds = self.odds_against(simd, decoded.losses, &decoded.top, probabilities);
+        let share = (odds + T::of(1.0)).recip();
+        probabilities.iter_mut().for_each(|probability| *probability *= share);
     }
 
     /// Writes each class's probability over the winner's, and returns the sum of the others'.
@@ -183,6 +291,13 @@ impl<T: Real> Rejector<T> {
             odds = is_class::<S, T>(simd, top.label, class).select(odds, odds + *ratio);
         }
         odds
+    }
+}
+
+#[inline(always)]
+fn negate<S: Simd, T: Real>(values: &[Lanes<T, S>], negated: &mut [Lanes<T, S>]) {
+    for (negated, &value) in negated.iter_mut().zip(values) {
+        *negated = -value;
     }
 }
 

@@ -1,5 +1,6 @@
 //! The kinds of decoder that a model can have.
 
+use super::given::ClassColumns;
 use super::learned::LearnedDecoder;
 use super::loss::LossDecoder;
 use super::requirements::Requirements;
@@ -12,10 +13,10 @@ pub enum Decoder<T> {
     Loss(LossDecoder<T>),
     /// A decoder learned from held-out scores.
     Learned(LearnedDecoder<T>),
-    /// The scores are already logits of this many classes.
-    Logits(usize),
-    /// The scores are already probabilities of this many classes.
-    Probabilities(usize),
+    /// The scores are already logits, where minus infinity is a probability of 0.
+    Logits(ClassColumns),
+    /// The scores are already probabilities. A row of zeros is rejected.
+    Probabilities(ClassColumns),
     /// No decoding: the table gets this many column scores, and nothing else is written.
     Passthrough(usize),
 }
@@ -25,7 +26,9 @@ impl<T: Real> Decoder<T> {
         match *self {
             Self::Loss(ref decoder) => decoder.requirements(),
             Self::Learned(ref decoder) => decoder.requirements(),
-            Self::Logits(count) | Self::Probabilities(count) | Self::Passthrough(count) => {
+            Self::Logits(ClassColumns { classes: count, .. })
+            | Self::Probabilities(ClassColumns { classes: count, .. })
+            | Self::Passthrough(count) => {
                 Requirements { columns: count, classes: count, scratch: 0, work: count }
             }
         }

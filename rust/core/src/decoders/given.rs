@@ -3,30 +3,57 @@
 use fearless_simd::prelude::*;
 
 use super::top_two::{TopTwo, top_two};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, expect_size};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, constant};
 
-/// A class's loss is minus its score.
-#[inline(always)]
-pub(crate) fn decode<S: Simd, T: Real>(
-    simd: S,
-    scores: &[Lanes<T, S>],
-    losses: &mut [Lanes<T, S>],
-) -> TopTwo<S, T> {
-    for (loss, &score) in losses.iter_mut().zip(scores) {
-        *loss = -score;
-    }
-    top_two::<S, T>(simd, losses)
+/// Which column of the scores belongs to each class.
+#[derive(Debug, Clone)]
+pub struct ClassColumns {
+    pub(super) classes: usize,
+    /// Each class's column, or empty if the columns follow the classes.
+    order: Vec<usize>,
 }
 
-/// Checks the `count` rows of a tile that starts at row `first`.
+impl ClassColumns {
+    /// Without an `order`, class `k` has column `k`.
+    pub fn new(classes: usize, order: Option<&[i32]>) -> Result<Self> {
+        let Some(order) = order else { return Ok(Self { classes, order: Vec::new() }) };
+        expect_size("order", "entries", order.len(), classes)?;
+        let mut sorted = order.to_vec();
+        sorted.sort_unstable();
+        if let Some((&column, _)) = sorted.iter().zip(0..).find(|&(&column, place)| column != place)
+        {
+            let requirement = "one of the columns, each named once";
+            return Err(Error::Parameter {
+                name: "a class's column",
+                value: column.into(),
+                requirement,
+            });
+        }
+        Ok(Self { classes, order: order.iter().map(|&column| column as usize).collect() })
+    }
+
+    /// A class's loss is minus its score.
+    #[inline(always)]
+    pub(crate) fn decode<S: Simd, T: Real>(
+        &self,
+        simd: S,
+        scores: &[Lanes<T, S>],
+        losses: &mut [Lanes<T, S>],
+    ) -> TopTwo<S, T> {
+        if self.order.is_empty() {
+            losses.iter_mut().zip(scores).for_each(|(loss, &score)| *loss = -score);
+        } else {
+            losses.iter_mut().zip(&self.order).for_each(|(loss, &column)| *loss = -scores[column]);
+        }
+        top_two::<S, T>(simd, losses)
+    }
+}
+
+/// Bits for the rows of a tile that are not probabilities, and for those that are all zero.
 #[inline(always)]
-pub(crate) fn check_probabilities<S: Simd, T: Real>(
-    simd: S,
-    scores: &[Lanes<T, S>],
-    [first, count]: [usize; 2],
-) -> Result<()> {
+pub(crate) fn check_probabilities<S: Simd, T: Real>(simd: S, scores: &[Lanes<T, S>]) -> [u64; 2] {
     let mut total = constant::<S, T>(simd, 0.0);
     let mut least = scores[0];
     let mut most = scores[0];
@@ -38,6 +65,17 @@ pub(crate) fn check_probabilities<S: Simd, T: Real>(
     // Loose enough for probabilities that were rounded for storage, but not for logits.
     let out_of_range = least.simd_lt(T::of(-1e-6)) | most.simd_gt(T::of(1.001));
     let wrong_total = (total - T::of(1.0)).abs().simd_gt(T::of(0.1));
-    let lane = (out_of_range | wrong_total).to_bitmask().trailing_zeros() as usize;
-    if lane < count { Err(Error::NotProbabilities { row: first + lane }) } else { Ok(()) }
+    let is_zero = most.simd_le(T::default());
+    [(out_of_range | (wrong_total & !is_zero)).to_bitmask(), is_zero.to_bitmask()]
+}
+
+/// Replaces minus infinity by the least finite value. The bits are of rows that hold nothing else.
+#[inline(always)]
+pub(crate) fn bound_logits<S: Simd, T: Real>(scores: &mut [Lanes<T, S>]) -> u64 {
+    let mut most = scores[0];
+    for score in scores {
+        most = most.max(*score);
+        *score = score.max(-T::MAX);
+    }
+    most.simd_lt(-T::MAX).to_bitmask()
 }

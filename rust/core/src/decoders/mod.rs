@@ -10,7 +10,8 @@ pub(crate) mod top_two;
 
 pub use bands::{Band, band_sides};
 pub use decoder::Decoder;
+pub use given::ClassColumns;
 pub use learned::{
-    Coupling, Hinge, LearnedDecoder, Prototypes, SignedSum, Term, normalized_scores,
+    Coupling, Hinge, LearnedDecoder, Offsets, Prototypes, SignedSum, Term, normalized_scores,
 };
 pub use loss::{ClassLosses, Loss, LossDecoder, Weights};

@@ -5,10 +5,7 @@
 //! class, and a [`Rejector`] turns the losses into what the caller asked for. A tile stays in the
 //! cache throughout, so no stage writes an array of all rows for the next.
 
-mod input;
 mod reader;
-
-pub use input::Input;
 
 use std::ops::Range;
 
@@ -19,11 +16,13 @@ use crate::columns::Columns;
 use crate::compute::{Compute, parts_for};
 use crate::decision::{Confidence, Decoded, Outputs, Rejector};
 use crate::decoders::{Decoder, LossDecoder, given};
-use crate::error::{Error, Result, expect_size};
+use crate::error::{Error, Result, expect_all, expect_size};
+use crate::familiarity::{Buffer, Familiarity};
+use crate::input::{Input, Scaling};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, zeros};
 use crate::simd::tile::{MAX_LANES, store};
-use reader::{Reader, Scaling};
+use reader::Reader;
 
 /// Nanoseconds of work between chances to be interrupted.
 const WORK_PER_PART: usize = 20_000_000;
@@ -43,18 +42,20 @@ pub struct Model<T> {
     columns: Option<Columns<T>>,
     decoder: Decoder<T>,
     rejector: Rejector<T>,
+    familiarity: Option<Familiarity>,
     names: Names,
 }
 
 impl<T: Real> From<LossDecoder<T>> for Model<T> {
     /// Decodes column scores, with minus the least loss as confidence, and rejects nothing.
     fn from(decoder: LossDecoder<T>) -> Self {
-        let rejector = Rejector::new(Confidence::Loss, 1.0, f64::NEG_INFINITY);
+        let rejector = Rejector::new(Confidence::Loss, 1.0, &[f64::NEG_INFINITY]);
         Self {
             scaling: Vec::new(),
             columns: None,
             decoder: Decoder::Loss(decoder),
             rejector: rejector.expect("the settings are valid"),
+            familiarity: None,
             names: Names { input: "scores", owner: "code" },
         }
     }
@@ -76,16 +77,25 @@ impl<T: Real> Model<T> {
         }
         rejector.check(decoding.classes)?;
         let names = Names { input: "X", owner: "model's input" };
-        Ok(Self { scaling: Vec::new(), columns, decoder, rejector, names })
+        Ok(Self { scaling: Vec::new(), columns, decoder, rejector, familiarity: None, names })
     }
 
     /// Each column of the input becomes `(x - center) * factor` first.
     pub fn scaled(self, centers: &[f64], factors: &[f64]) -> Result<Self> {
         expect_size("centers", "entries", centers.len(), self.inputs())?;
         expect_size("factors", "entries", factors.len(), self.inputs())?;
+        if self.columns.as_ref().and_then(Columns::as_linear).is_some_and(|map| map.is_spread()) {
+            expect_all("a center", centers, "0 for sparse learners", |center| center == 0.0)?;
+        }
         let scaling = std::iter::zip(centers, factors)
             .map(|(&center, &factor)| Scaling { center: T::of(center), factor: T::of(factor) });
         Ok(Self { scaling: scaling.collect(), ..self })
+    }
+
+    /// Rows that are unlike the training rows get a lower confidence.
+    pub fn with_familiarity(self, familiarity: Familiarity) -> Result<Self> {
+        expect_size("the summary", "classes", familiarity.summary.shape()[0], self.classes())?;
+        Ok(Self { familiarity: Some(familiarity), ..self })
     }
 
     /// The columns that the input must have.
@@ -106,7 +116,9 @@ impl<T: Real> Model<T> {
         let decoding = self.decoder.requirements();
         let loading = 10 * self.inputs();
         let scoring = self.columns.as_ref().map_or(0, Columns::work);
-        let operations = loading + scoring + decoding.work + self.rejector.work(decoding.classes);
+        let measuring = self.familiarity.as_ref().map_or(0, |own| own.summary.work());
+        let operations =
+            loading + scoring + measuring + decoding.work + self.rejector.work(decoding.classes);
         rows.saturating_mul(operations * size_of::<T>()) / 256
     }
 
@@ -114,6 +126,20 @@ impl<T: Real> Model<T> {
     pub fn run(
         &self,
         input: Input<'_, T>,
+        outputs: Outputs<'_, T>,
+        compute: Compute,
+    ) -> Result<()> {
+        self.run_with_features(input, input, outputs, compute)
+    }
+
+    /// The same where `input` holds scores that were computed elsewhere from `features`.
+    ///
+    /// Only a [`Familiarity`] reads those, and only if a confidence or a rejection is asked for. It
+    /// then needs the outputs `label`, `confidence`, `rejected` and `unfamiliar`.
+    pub fn run_with_features(
+        &self,
+        input: Input<'_, T>,
+        features: Input<'_, T>,
         mut outputs: Outputs<'_, T>,
         compute: Compute,
     ) -> Result<()> {
@@ -125,6 +151,19 @@ impl<T: Real> Model<T> {
         }
         let classes = self.classes();
         outputs.check(rows, classes)?;
+        if let Some(familiarity) = self.familiarity_for(&outputs) {
+            expect_size("the features", "rows", features.shape()[0], rows)?;
+            expect_size(
+                "the features",
+                "columns",
+                features.shape()[1],
+                familiarity.summary.shape()[1],
+            )?;
+            let Outputs { label, confidence, rejected, unfamiliar, .. } = &outputs;
+            for found in [label.len(), confidence.len(), rejected.len(), unfamiliar.len()] {
+                expect_size("an output", "entries", found, rows)?;
+            }
+        }
 
         let work = self.work(rows);
         let threads = compute.threads_for(work);
@@ -134,9 +173,14 @@ impl<T: Real> Model<T> {
             .step_by(size)
             .map(|start| (start..rows.min(start + size), outputs.take_rows(size, classes)));
         compute.try_map(threads, tasks, |(rows, outputs)| {
-            dispatch!(compute.level, simd => self.run_part(simd, &input, rows, outputs))
+            dispatch!(compute.level, simd => self.run_part(simd, &input, &features, rows, outputs))
         })?;
         Ok(())
+    }
+
+    fn familiarity_for(&self, outputs: &Outputs<'_, T>) -> Option<&Familiarity> {
+        let is_judged = !(outputs.confidence.is_empty() && outputs.rejected.is_empty());
+        self.familiarity.as_ref().filter(|_| is_judged)
     }
 
     /// Decides `rows`. The first place of `outputs` is for the first of those.
@@ -145,6 +189,7 @@ impl<T: Real> Model<T> {
         &self,
         simd: S,
         input: &Input<'_, T>,
+        features: &Input<'_, T>,
         rows: Range<usize>,
         mut outputs: Outputs<'_, T>,
     ) -> Result<()> {
@@ -155,6 +200,9 @@ impl<T: Real> Model<T> {
         let columns = self.columns.as_ref();
         let mut reader =
             Reader::new::<S>(input, self.names.input, &self.scaling, columns, rows.len());
+        reader.marks_invalid = outputs.rejects_invalid;
+        reader.takes_minus_infinity = columns.is_none()
+            && matches!(self.decoder, Decoder::Logits(_) | Decoder::Passthrough(_));
 
         // The stages run in turn, so they share their scratch.
         let deciding = self.rejector.scratch(decoding.classes);
@@ -163,21 +211,35 @@ impl<T: Real> Model<T> {
         let (buffer, rest) = memory.split_at_mut(reader.buffer());
         let (losses, scratch) = rest.split_at_mut(decoding.classes);
 
+        let familiarity = self.familiarity_for(&outputs);
+        let mut row_buffer = Buffer::default();
+
         for first in rows.clone().step_by(lanes) {
             let count = lanes.min(rows.end - first);
             let place = first - rows.start;
             let scores = reader.read(simd, [first, count], buffer, scratch)?;
             let max_abs = reader.check(simd, scores, [first, count])?;
+            let mut refused = reader.invalid;
             let top = match &self.decoder {
                 Decoder::Loss(decoder) => {
                     let scratch = &mut scratch[..decoding.scratch];
                     decoder.decode(simd, scores, max_abs, scratch, losses, every_class)
                 }
                 Decoder::Learned(decoder) => decoder.decode(simd, scores, max_abs, scratch, losses),
-                Decoder::Logits(_) => given::decode::<S, T>(simd, scores, losses),
-                Decoder::Probabilities(_) => {
-                    given::check_probabilities::<S, T>(simd, scores, [first, count])?;
-                    given::decode::<S, T>(simd, scores, losses)
+                Decoder::Logits(classes) => {
+                    if !max_abs.is_finite().all_true() {
+                        refused |= given::bound_logits::<S, T>(scores);
+                    }
+                    classes.decode::<S, T>(simd, scores, losses)
+                }
+                Decoder::Probabilities(classes) => {
+                    let [invalid, zero] = given::check_probabilities::<S, T>(simd, scores);
+                    let lane = invalid.trailing_zeros() as usize;
+                    if lane < count && !outputs.rejects_invalid {
+                        return Err(Error::NotProbabilities { row: first + lane });
+                    }
+                    refused |= invalid | zero;
+                    classes.decode::<S, T>(simd, scores, losses)
                 }
                 Decoder::Passthrough(_) => {
                     if !outputs.table.is_empty() {
@@ -186,8 +248,22 @@ impl<T: Real> Model<T> {
                     continue;
                 }
             };
-            let decoded = Decoded { losses, top, are_probabilities };
+            let decoded = Decoded { losses, top, are_probabilities, refused };
             self.rejector.decide(simd, decoded, scratch, &mut outputs, [place, count]);
+            let Some(Familiarity { summary, link }) = familiarity else { continue };
+            for lane in (0..count).filter(|lane| refused >> lane & 1 == 0) {
+                // The most probable class, even where costs chose another answer.
+                let class = top.label[lane].pattern() as usize;
+                let log_distance = summary.log_distance(
+                    simd,
+                    features,
+                    &self.scaling,
+                    first + lane,
+                    class,
+                    &mut row_buffer,
+                )?;
+                self.rejector.revise(link, log_distance, &mut outputs, place + lane);
+            }
         }
         Ok(())
     }

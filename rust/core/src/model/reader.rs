@@ -3,21 +3,14 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::input::Input;
 use crate::columns::Columns;
 use crate::error::{Error, Result};
+use crate::input::{Input, Scaling};
 use crate::matrix::{Matrix, Order};
 use crate::real::Real;
-use crate::simd::lanes::{Lanes, max_abs};
+use crate::simd::lanes::{Lanes, constant, max_abs};
 use crate::simd::product::Product;
 use crate::simd::tile::{MAX_LANES, load};
-
-/// A column of the input becomes `(x - center) * factor`.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Scaling<T> {
-    pub center: T,
-    pub factor: T,
-}
 
 /// Reads one part of the input, a tile at a time.
 pub(super) struct Reader<'a, T> {
@@ -34,6 +27,12 @@ pub(super) struct Reader<'a, T> {
     width: usize,
     /// A tile's rows, if they must be computed or made dense before they can be loaded.
     staged: Vec<T>,
+    /// Whether a score of minus infinity is a logit like any other.
+    pub takes_minus_infinity: bool,
+    /// Whether a row that is not finite is marked in `invalid`, or is an error.
+    pub marks_invalid: bool,
+    /// A bit for each such row of the last tile. Its values have been replaced by zeros.
+    pub invalid: u64,
 }
 
 impl<'a, T: Real> Reader<'a, T> {
@@ -53,10 +52,23 @@ impl<'a, T: Real> Reader<'a, T> {
             // Only stored entries need work, unless centering turns the zeros into something else.
             Input::Sparse(_) => scaling.iter().all(|scaling| scaling.center == T::default()),
         };
-        let by_row = columns.and_then(Columns::as_linear).filter(|_| prefers_rows);
+        let by_row = columns
+            .and_then(Columns::as_linear)
+            .filter(|product| prefers_rows || product.is_spread());
         let by_tile = columns.filter(|_| by_row.is_none());
         let width = by_row.map_or(input.shape()[1], |product| product.outputs);
-        let mut reader = Self { input, name, scaling, by_row, by_tile, width, staged: Vec::new() };
+        let mut reader = Self {
+            input,
+            name,
+            scaling,
+            by_row,
+            by_tile,
+            width,
+            staged: Vec::new(),
+            takes_minus_infinity: false,
+            marks_invalid: false,
+            invalid: 0,
+        };
         if by_row.is_some() || matches!(input, Input::Sparse(_)) {
             reader.staged = vec![T::default(); lanes.min(rows) * reader.padded_width()];
         }
@@ -87,6 +99,7 @@ impl<'a, T: Real> Reader<'a, T> {
         buffer: &'b mut [Lanes<T, S>],
         scratch: &mut [Lanes<T, S>],
     ) -> Result<&'b mut [Lanes<T, S>]> {
+        self.invalid = 0;
         let (tile, scores) = buffer.split_at_mut(self.padded_width());
         if let (Input::Dense(matrix), None) = (self.input, self.by_row) {
             load(simd, matrix, rows, tile);
@@ -117,14 +130,14 @@ impl<'a, T: Real> Reader<'a, T> {
         let padded_width = self.padded_width();
         let scaling = self.scaling;
         let scale = |(column, value): (usize, T)| match scaling.get(column) {
-            Some(scaling) => (column, (value - scaling.center) * scaling.factor),
+            Some(scaling) => (column, scaling.apply(value)),
             None => (column, value),
         };
         for (row, staged) in (first..first + count).zip(self.staged.chunks_exact_mut(padded_width))
         {
             match (*self.input, self.by_row) {
                 (Input::Sparse(matrix), Some(product)) => {
-                    product.apply_to_row(simd, matrix.row(row)?.map(scale), staged);
+                    product.apply_to_row(simd, matrix.entries(row)?.map(scale), staged);
                 }
                 (Input::Dense(matrix), Some(product)) if matrix.order() == Order::RowMajor => {
                     let entries = matrix.line(row).iter().copied().enumerate();
@@ -137,7 +150,7 @@ impl<'a, T: Real> Reader<'a, T> {
                 }
                 (Input::Sparse(matrix), None) => {
                     staged.fill(T::default());
-                    matrix.row(row)?.for_each(|(column, value)| staged[column] += value);
+                    matrix.entries(row)?.for_each(|(column, value)| staged[column] += value);
                 }
                 (Input::Dense(_), None) => unreachable!("dense rows are loaded where they are"),
             }
@@ -148,19 +161,48 @@ impl<'a, T: Real> Reader<'a, T> {
     /// The largest magnitude in each row of a tile, or the reason why it is not finite.
     #[inline(always)]
     pub fn check<S: Simd>(
-        &self,
+        &mut self,
         simd: S,
-        tile: &[Lanes<T, S>],
+        tile: &mut [Lanes<T, S>],
         [first, count]: [usize; 2],
     ) -> Result<Lanes<T, S>> {
         let largest = max_abs::<S, T>(simd, tile);
-        let lane = (!largest.is_finite()).to_bitmask().trailing_zeros() as usize;
-        if lane >= count {
+        let used = u64::MAX >> (64 - count);
+        let mut faulty = !largest.is_finite();
+        if faulty.to_bitmask() & used == 0 {
             return Ok(largest);
         }
-        if let Input::Dense(matrix) = self.input {
-            matrix.expect_finite(self.name, first..first + count)?;
+        if self.takes_minus_infinity {
+            faulty &= tile.iter().fold(!faulty, |any, value| any | !value.simd_le(T::MAX));
         }
-        Err(Error::Overflow { row: first + lane })
+        let rows = faulty.to_bitmask() & used;
+        if rows != 0 && !self.marks_invalid {
+            return Err(self.describe_fault(first + rows.trailing_zeros() as usize));
+        }
+        self.invalid |= rows;
+        for value in tile.iter_mut() {
+            *value = faulty.select(constant::<S, T>(simd, 0.0), *value);
+        }
+        Ok(max_abs::<S, T>(simd, tile))
+    }
+
+    /// Why a row's features or scores are not finite.
+    #[cold]
+    fn describe_fault(&self, row: usize) -> Error {
+        let is_fault = |&(_, value): &(usize, T)| {
+            !(value.finite() || (self.takes_minus_infinity && value < T::default()))
+        };
+        let fault = match self.input {
+            Input::Dense(matrix) => {
+                (0..matrix.columns()).map(|column| (column, matrix.get(row, column))).find(is_fault)
+            }
+            Input::Sparse(matrix) => {
+                matrix.entries(row).ok().and_then(|mut row| row.find(is_fault))
+            }
+        };
+        match fault {
+            Some((column, _)) => Error::NotFinite { name: self.name, row, column },
+            None => Error::Overflow { row },
+        }
     }
 }

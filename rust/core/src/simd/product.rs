@@ -21,12 +21,14 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::lanes::{Lanes, splat};
-use crate::error::{Result, expect_size};
+use crate::error::{Error, Result, expect_at_most, expect_size};
 use crate::matrix::Matrix;
 use crate::real::Real;
 
 /// Outputs whose weights lie side by side: a whole number of vectors at every level.
 const PANEL: usize = 16;
+/// The most inputs that a map can be spread over; the table of their places then takes 1 GB.
+const MAX_SPREAD_INPUTS: usize = 1 << 28;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Product<T> {
@@ -34,6 +36,10 @@ pub(crate) struct Product<T> {
     pub outputs: usize,
     /// For each panel of outputs, its intercepts and then its weights for each input.
     panels: Vec<[T; PANEL]>,
+    /// Where in a panel each input's weights are, or empty if every input has its own.
+    places: Vec<u32>,
+    /// The length of a panel.
+    height: usize,
 }
 
 impl<T: Real> Product<T> {
@@ -49,7 +55,36 @@ impl<T: Real> Product<T> {
                 entries[output % PANEL] = T::of(value);
             }
         }
-        Ok(Self { inputs, outputs, panels })
+        Ok(Self { inputs, outputs, panels, places: Vec::new(), height: inputs + 1 })
+    }
+
+    /// Makes the inputs so far the `used` ones of `inputs`, and gives all others the weight 0.
+    ///
+    /// Such a map can only be applied to one row at a time.
+    pub fn spread_over(self, used: &[i32], inputs: usize) -> Result<Self> {
+        expect_size("features", "entries", used.len(), self.inputs)?;
+        expect_at_most("the model", "features", inputs, MAX_SPREAD_INPUTS)?;
+        // The others share a row of zeros, so that a NaN among them still shows in the outputs.
+        let mut places = vec![self.height as u32; inputs];
+        for (&input, place) in used.iter().zip(1..) {
+            let value = input.into();
+            let fault = Error::Parameter { name: "a feature", value, requirement: "a column of X" };
+            *places.get_mut(input as usize).ok_or(fault)? = place;
+        }
+        let zeros = [[T::default(); PANEL]];
+        let panels =
+            self.panels.chunks_exact(self.height).flat_map(|panel| panel.iter().chain(&zeros));
+        Ok(Self {
+            inputs,
+            panels: panels.copied().collect(),
+            places,
+            height: self.height + 1,
+            ..self
+        })
+    }
+
+    pub fn is_spread(&self) -> bool {
+        !self.places.is_empty()
     }
 
     /// The outputs rounded up to whole panels, which is the room that the results need.
@@ -58,14 +93,14 @@ impl<T: Real> Product<T> {
     }
 
     pub fn work(&self) -> usize {
-        self.inputs * self.outputs
+        (self.height - 1) * self.outputs
     }
 
     #[simd]
     pub fn apply<S: Simd>(&self, simd: S, inputs: &[Lanes<T, S>], outputs: &mut [Lanes<T, S>]) {
         // Only the widest vectors come with enough registers for a whole panel.
         let many_registers = size_of::<Lanes<T, S>>() == 64;
-        let panels = self.panels.chunks_exact(self.inputs + 1).zip(outputs.chunks_exact_mut(PANEL));
+        let panels = self.panels.chunks_exact(self.height).zip(outputs.chunks_exact_mut(PANEL));
         for (first, (panel, outputs)) in (0..).step_by(PANEL).zip(panels) {
             match self.outputs - first {
                 ..=8 => accumulate::<S, T, 0, 8>(simd, panel, inputs, outputs),
@@ -88,7 +123,7 @@ impl<T: Real> Product<T> {
         outputs: &mut [T],
     ) {
         let lanes = Lanes::<T, S>::LEN;
-        let panels = self.panels.chunks_exact(self.inputs + 1);
+        let panels = self.panels.chunks_exact(self.height);
         for (panel, outputs) in panels.zip(outputs.chunks_exact_mut(PANEL)) {
             let mut sums = [splat(simd, T::default()); PANEL / 2];
             let sums = &mut sums[..PANEL / lanes];
@@ -96,7 +131,8 @@ impl<T: Real> Product<T> {
                 *sum = Lanes::<T, S>::from_slice(simd, intercepts);
             }
             for (input, value) in entries.clone() {
-                for (sum, weights) in sums.iter_mut().zip(panel[input + 1].chunks_exact(lanes)) {
+                let place = self.places.get(input).map_or(input + 1, |&place| place as usize);
+                for (sum, weights) in sums.iter_mut().zip(panel[place].chunks_exact(lanes)) {
                     *sum = Lanes::<T, S>::from_slice(simd, weights).mul_add(value, *sum);
                 }
             }

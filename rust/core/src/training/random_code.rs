@@ -18,6 +18,7 @@ use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
 use crate::code::Code;
+use crate::compute::Compute;
 use crate::error::{Error, Result, expect_all};
 use crate::matrix::Matrix;
 
@@ -27,12 +28,20 @@ const EFFORT: usize = 3_000_000_000;
 const NEIGHBOUR_BASE: f32 = 3.0;
 /// Neighbours this much farther than the nearest hardly count, and are skipped.
 const MAX_EXCESS: u32 = 6;
+/// The rows or columns between chances to be interrupted.
+const STEPS_PER_POLL: usize = 16;
 
 /// A random code with about the share `zeros` of zeros, the same for the same `seed`.
 ///
 /// No column is one-sided, repeated or the mirror of another, so `columns` must not exceed the
 /// number of such columns.
-pub fn random_code(classes: usize, columns: usize, zeros: f64, seed: u64) -> Result<Code> {
+pub fn random_code(
+    classes: usize,
+    columns: usize,
+    zeros: f64,
+    seed: u64,
+    compute: Compute,
+) -> Result<Code> {
     Code::check_shape([classes, columns])?;
     expect_all("zeros", &[zeros], "at least 0 and below 1", |share| (0.0..1.0).contains(&share))?;
     let available = distinct_columns(classes, zeros > 0.0);
@@ -47,14 +56,18 @@ pub fn random_code(classes: usize, columns: usize, zeros: f64, seed: u64) -> Res
     let sweeps = (EFFORT / starts / sweep).clamp(1, 60);
     let mut best: Option<(u32, Vec<i8>)> = None;
     for _ in 0..starts {
-        let (mut candidate, signs) = best_draw([classes, columns], zeros, draws, &mut rng);
+        let (mut candidate, signs) =
+            best_draw([classes, columns], zeros, draws, &mut rng, compute)?;
         for round in 0..=sweeps {
-            let distance = candidate.least_distance();
+            let distance = candidate.least_distance(compute)?;
             if best.as_ref().is_none_or(|(record, _)| distance > *record) {
                 best = Some((distance, candidate.signs.clone()));
             }
             if round < sweeps {
-                (0..classes).for_each(|row| candidate.improve(row, signs, &mut rng));
+                for row in 0..classes {
+                    poll_at(row, compute)?;
+                    candidate.improve(row, signs, &mut rng);
+                }
             }
         }
     }
@@ -62,6 +75,11 @@ pub fn random_code(classes: usize, columns: usize, zeros: f64, seed: u64) -> Res
         Some((1.., signs)) => Code::new(Matrix::row_major(&signs, columns)?),
         _ => Err(Error::CodeTooShort { classes, columns }),
     }
+}
+
+/// Gives a chance to interrupt at some steps of a loop. At every step it would slow small codes.
+fn poll_at(step: usize, compute: Compute) -> Result<()> {
+    if step.is_multiple_of(STEPS_PER_POLL) { compute.poll() } else { Ok(()) }
 }
 
 /// How many columns have both sides, counting a column and its mirror once.
@@ -77,13 +95,20 @@ fn best_draw(
     zeros: f64,
     draws: usize,
     rng: &mut Rng,
-) -> (Candidate, usize) {
+    compute: Compute,
+) -> Result<(Candidate, usize)> {
     let mut signs = 0;
-    let best = (0..draws)
-        .map(|_| Candidate::draw(classes, columns, zeros, rng))
-        .inspect(|candidate| signs += count_signs(&candidate.signs))
-        .max_by_key(|candidate| if draws > 1 { candidate.least_distance() } else { 0 });
-    (best.expect("draws > 0"), signs.div_ceil(draws * classes))
+    let mut best: Option<(u32, Candidate)> = None;
+    for _ in 0..draws {
+        let candidate = Candidate::draw(classes, columns, zeros, rng, compute)?;
+        signs += count_signs(&candidate.signs);
+        let distance = if draws > 1 { candidate.least_distance(compute)? } else { 0 };
+        if best.as_ref().is_none_or(|(record, _)| distance >= *record) {
+            best = Some((distance, candidate));
+        }
+    }
+    let (_, candidate) = best.expect("draws > 0");
+    Ok((candidate, signs.div_ceil(draws * classes)))
 }
 
 fn count_signs(entries: &[i8]) -> usize {
@@ -161,7 +186,13 @@ fn canonical(column: impl Iterator<Item = i8>) -> Option<Vec<i8>> {
 }
 
 impl Candidate {
-    fn draw(classes: usize, columns: usize, zeros: f64, rng: &mut Rng) -> Self {
+    fn draw(
+        classes: usize,
+        columns: usize,
+        zeros: f64,
+        rng: &mut Rng,
+        compute: Compute,
+    ) -> Result<Self> {
         let mut candidate = Self {
             classes,
             columns,
@@ -170,6 +201,7 @@ impl Candidate {
             used: FxHashSet::default(),
         };
         for column in 0..columns {
+            poll_at(column, compute)?;
             for attempt in 0.. {
                 let signs = draw_column(classes, zeros, attempt, rng);
                 if canonical(signs.iter().copied()).is_some_and(|key| candidate.used.insert(key)) {
@@ -181,7 +213,7 @@ impl Candidate {
                 }
             }
         }
-        candidate
+        Ok(candidate)
     }
 
     fn set(&mut self, row: usize, column: usize, sign: i8) {
@@ -207,8 +239,13 @@ impl Candidate {
         })
     }
 
-    fn least_distance(&self) -> u32 {
-        (0..self.classes).flat_map(|row| self.distances(row, row + 1)).min().unwrap_or(0)
+    fn least_distance(&self, compute: Compute) -> Result<u32> {
+        let mut least = None;
+        for row in 0..self.classes {
+            poll_at(row, compute)?;
+            least = self.distances(row, row + 1).chain(least).min();
+        }
+        Ok(least.unwrap_or(0))
     }
 
     /// Rewrites one entry unless that leaves its column one-sided or repeated.

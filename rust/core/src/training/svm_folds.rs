@@ -19,20 +19,20 @@ use crate::matrix::Matrix;
 pub struct Fold<'a> {
     /// Each row's `C` times its weight, which is 0 unless it trains.
     pub bounds: &'a [f64],
-    /// The held-out rows.
-    pub held_out: Range<usize>,
+    /// The rows to score, as runs.
+    pub scored: Vec<Range<usize>>,
 }
 
 impl Fold<'_> {
     fn check(&self, rows: usize) -> Result<()> {
-        let reach = self.bounds.len().max(self.held_out.end).max(self.held_out.start);
+        let reach = self.scored.iter().fold(rows, |reach, run| reach.max(run.start).max(run.end));
         expect_size("a fold", "rows", reach, rows)?;
         expect_size("a fold", "bounds", self.bounds.len(), rows)?;
         expect_all("a bound", self.bounds, "from 0 to 1e4", |bound| (0.0..=1e4).contains(&bound))
     }
 }
 
-/// For each column, the scores of the folds' held-out rows, one fold after the other.
+/// For each column, the scores of the folds' rows, one fold after the other.
 ///
 /// `kernel` is symmetric with ones on its diagonal. A column with one side scores that side.
 pub fn svm_fold_scores(
@@ -65,12 +65,14 @@ pub fn svm_fold_scores(
             let Solution { duals, intercept } = dispatch!(compute.level, simd => {
                 problem.solve(simd, fold.bounds, tolerance as f32)
             });
-            let start = scores.len();
-            scores.resize(start + fold.held_out.len(), intercept);
-            for (&row, &dual) in problem.members.iter().zip(&duals) {
-                if dual != 0.0 {
-                    let values = kernel.line(row).get(fold.held_out.clone()).unwrap_or_default();
-                    add_scaled(&mut scores[start..], dual, values, compute);
+            for run in &fold.scored {
+                let start = scores.len();
+                scores.resize(start + run.len(), intercept);
+                for (&row, &dual) in problem.members.iter().zip(&duals) {
+                    if dual != 0.0 {
+                        let values = kernel.line(row).get(run.clone()).unwrap_or_default();
+                        add_scaled(&mut scores[start..], dual, values, compute);
+                    }
                 }
             }
         }

@@ -35,7 +35,7 @@ fn check_scores<T: Real>(
 ) {
     let width = columns.features();
     let count = columns.count();
-    let rejector = Rejector::new(Confidence::Loss, 1.0, 0.0).unwrap();
+    let rejector = Rejector::new(Confidence::Loss, 1.0, &[0.0]).unwrap();
     let model = Model::new(Some(columns), Decoder::Passthrough(count), rejector).unwrap();
     let model = model.scaled(scaling[0], scaling[1]).unwrap();
     let dense = narrowed::<T>(features);

@@ -5,6 +5,7 @@
 mod columns;
 mod decision;
 mod decoders;
+mod familiarity;
 mod inputs;
 mod naive;
 mod outputs;

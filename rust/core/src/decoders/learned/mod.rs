@@ -6,4 +6,4 @@ mod terms;
 
 pub use decoder::LearnedDecoder;
 pub use scale::normalized_scores;
-pub use terms::{Coupling, Hinge, Prototypes, SignedSum, Term};
+pub use terms::{Coupling, Hinge, Offsets, Prototypes, SignedSum, Term};

@@ -27,7 +27,7 @@ pub(super) struct Scale<T>(T);
 impl<T: Real> Scale<T> {
     pub fn new(scale: f64) -> Result<Self> {
         expect_all("scale", &[scale], "above 0", |scale| scale > 0.0)?;
-        Ok(Self(T::of(scale.clamp(1.0 / T::MAX.wide(), T::MAX.wide()))))
+        Ok(Self(T::of(scale.clamp(T::MIN_POSITIVE.wide(), T::MAX.wide()))))
     }
 
     /// What a row with this largest magnitude is multiplied by: one over the scale, or less if that

@@ -38,7 +38,7 @@ fn couple(classes: usize, log_odds: impl Fn(usize, usize) -> f64) -> Vec<f64> {
 }
 
 fn model<T: Real>(decoder: LearnedDecoder<T>) -> Model<T> {
-    let rejector = Rejector::new(Confidence::Probability, 1.0, 0.0).unwrap();
+    let rejector = Rejector::new(Confidence::Probability, 1.0, &[0.0]).unwrap();
     Model::new(None, Decoder::Learned(decoder), rejector).unwrap()
 }
 

@@ -1,2 +1,3 @@
 mod random_code;
+mod row_hashes;
 mod svm_folds;

@@ -56,7 +56,7 @@ proptest! {
                 .map(|line| line.iter().zip(&duals).map(|(a, b)| a * b).sum())
                 .collect();
             for compute in levels() {
-                let folds = [Fold { bounds: &bounds, held_out: 0..5 }];
+                let folds = [Fold { bounds: &bounds, scored: vec![0..2, 2..5] }];
                 let found = svm_fold_scores(
                     Matrix::row_major(&single, rows).unwrap(),
                     &labels,

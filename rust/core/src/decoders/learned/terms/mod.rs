@@ -5,11 +5,13 @@
 mod coupling;
 mod evidence;
 mod hinge;
+mod offsets;
 mod prototypes;
 mod signed_sum;
 
 pub use coupling::Coupling;
 pub use hinge::Hinge;
+pub use offsets::Offsets;
 pub use prototypes::Prototypes;
 pub use signed_sum::SignedSum;
 
@@ -31,6 +33,8 @@ pub enum Term<T> {
     SignedSum(SignedSum<T>),
     /// Minus the log of the squared distance to the nearest prototype.
     Prototypes(Prototypes<T>),
+    /// A constant for each class.
+    Offsets(Offsets<T>),
 }
 
 /// Evaluates `$body` with `$inner` bound to the term inside any variant. A trait object cannot do
@@ -42,6 +46,7 @@ macro_rules! with_inner {
             Term::Hinge($inner) => $body,
             Term::SignedSum($inner) => $body,
             Term::Prototypes($inner) => $body,
+            Term::Offsets($inner) => $body,
         }
     };
 }
