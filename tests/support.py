@@ -23,6 +23,20 @@ def calibrated_probabilities(n_rows, seed, n_classes=4, sharpness=3.0):
     return proba, (proba.cumsum(axis=1) < rng.random((n_rows, 1))).sum(axis=1)
 
 
+def blobs(n_rows, seed, spread=0.8, n_classes=5):
+    """Gaussian classes in 10 features. The same seed gives the same classes."""
+    rng = np.random.default_rng(seed)
+    centers = spread * rng.standard_normal((n_classes, 10))
+    y = rng.integers(n_classes, size=n_rows)
+    return centers[y] + rng.standard_normal((n_rows, 10)), y
+
+
+def risk_of(decided, y):
+    """The share of accepted rows that are wrong, or 0 if there are none."""
+    accepted = ~decided.rejected
+    return (decided.label != y)[accepted].sum() / max(accepted.sum(), 1)
+
+
 def assert_same(found, expected, tolerance=0.0):
     """Two results agree, be they records or arrays."""
     if dataclasses.is_dataclass(found):

@@ -55,6 +55,21 @@ def test_the_demo(tmp_path):
     assert float(after) < float(before) / 2 and (tmp_path / "plot.png").stat().st_size
 
 
+def test_routing_tickets(tmp_path):
+    rng = np.random.default_rng(0)
+    labels = rng.choice(["balance", "card", "report_fraud", "transfer", "oos"], 2400)
+    words = np.where(rng.random((2400, 8)) < 0.5, labels[:, None], "any")
+    texts = [
+        " ".join(f"{word}{rng.integers(900 if word == 'oos' else 40)}" for word in row)
+        for row in words
+    ]
+    pd.DataFrame({"text": texts, "label": labels}).to_csv(tmp_path / "tickets.csv")
+    printed = run("examples/route_tickets.py", tmp_path / "tickets.csv")
+    assert float(re.search(r"1\. ([\d.]+)% of the routed", printed)[1]) < 4
+    routed, total = map(int, re.search(r"2\. (\d+) of (\d+)", printed).groups())
+    assert routed < 0.2 * total and "exactly 500 in review" in printed
+
+
 def test_streaming_parquet(noisy, tmp_path):
     frame = pd.DataFrame(np.tile(noisy[0], (200, 1)), columns=list("abcdefgh"))
     model = demur.ECOCClassifier(LinearSVC(), reject=demur.MaxReject(0.1)).fit(

@@ -96,7 +96,12 @@ def test_the_first_pickles_can_be_worked_with(name):
     X, case = check_first(model, name), FIRST["cases"][name]
     if hasattr(model, "steps"):
         return
-    assert model.with_reject(demur.MaxReject(0.3)).operating_point_.reject == case["reject_at_30"]
+    # The version that wrote them left part of a budget unused.
+    assert (
+        case["reject_at_30"]
+        <= model.with_reject(demur.MaxReject(0.3)).operating_point_.reject
+        == 0.3
+    )
     assert model.explain(X[:1]).label == case["label"][0]
     model.calibrate(X, case["label"], reject=demur.MaxRisk(0.5, 0.9))
     assert model.operating_point_.confidence_level == 0.9

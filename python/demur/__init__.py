@@ -18,8 +18,11 @@ from ._arrays.functions import (
 from ._arrays.records import Costs, Decoded, ErrorRejectCurve, ErrorRejectHull, RocHull
 from ._core import VERSION
 from ._migration import register_old_modules
+from ._reject.any_confidence import choose_threshold
+from ._reject.cost_rule import MinCost
 from ._reject.operating_point import OperatingPoint, UnattainableTargetWarning
-from ._reject.rules import MaxReject, MaxRisk, MinCost, Threshold
+from ._reject.rate_rules import MaxMiss, MaxReject, MaxRisk
+from ._reject.rule import Threshold
 from ._runtime.compiled_model import CompiledModel, load_model
 
 if TYPE_CHECKING:
@@ -29,7 +32,7 @@ if TYPE_CHECKING:
     from ._estimators.ecoc import ECOCClassifier
     from ._estimators.explanation import Explanation
     from ._estimators.export import compile_model
-    from ._estimators.pipelines import decide
+    from ._estimators.pipelines import calibrate, decide
     from ._estimators.reject_classifier import RejectClassifier
     from ._inspection.displays.code import CodeDisplay
     from ._inspection.displays.confusion import RejectConfusionDisplay
@@ -54,6 +57,7 @@ __all__ = [
     "Explanation",
     "LearnedDecoder",
     "LossDecoder",
+    "MaxMiss",
     "MaxReject",
     "MaxRisk",
     "MinCost",
@@ -68,6 +72,8 @@ __all__ = [
     "TrimmedLossDecoder",
     "UnattainableTargetWarning",
     "area_scorer",
+    "calibrate",
+    "choose_threshold",
     "class_losses",
     "compile_model",
     "cost_bands",
@@ -102,6 +108,7 @@ _MODULE_OF = {
     "RocHullDisplay": "_inspection.displays.roc_hull",
     "TrimmedLossDecoder": "_decoding.loss",
     "area_scorer": "_inspection.scorers",
+    "calibrate": "_estimators.pipelines",
     "compile_model": "_estimators.export",
     "cost_scorer": "_inspection.scorers",
     "decide": "_estimators.pipelines",

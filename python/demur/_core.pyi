@@ -4,7 +4,7 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-from ._runtime.stages import Stages
+from ._runtime.stages import Stages, Summary
 
 _Floats: TypeAlias = NDArray[np.floating[Any]]
 _Doubles: TypeAlias = NDArray[np.float64]
@@ -28,10 +28,12 @@ __all__ = [
     "decode",
     "error_reject_curve",
     "error_reject_hull",
+    "log_distances",
     "normalized_scores",
     "random_code",
     "rate_bands",
     "roc_hull",
+    "row_hashes",
     "svm_fold_scores",
     "trimmed_loss_hull",
 ]
@@ -44,8 +46,15 @@ class Model:
     @property
     def shape(self) -> tuple[int, int]: ...
     def decide(
-        self, rows: _Rows, first: int, n_threads: int | None
-    ) -> tuple[_Numbers, _Flags, _Doubles, _Numbers]: ...
+        self,
+        rows: _Rows,
+        features: _Rows | None,
+        first: int,
+        top: int | None,
+        rejects_invalid: bool,
+        n_threads: int | None,
+    ) -> tuple[_Numbers, _Flags, _Doubles, _Numbers, _Flags, _Numbers | None]: ...
+    def predict(self, rows: _Rows, first: int, n_threads: int | None) -> _Numbers: ...
     def tabulate(
         self, rows: _Rows, first: int, probabilities: bool, out: _Floats, n_threads: int | None
     ) -> None: ...
@@ -54,11 +63,15 @@ def check_code(code: _Code) -> None: ...
 def check_code_shape(n_classes: int, n_columns: int) -> None: ...
 def check_weights(weights: _Doubles, n_rows: int) -> None: ...
 def random_code(n_classes: int, n_columns: int, zeros: float, seed: int) -> _Code: ...
+def log_distances(summary: Summary, rows: _Rows, single: bool, classes: _Numbers) -> _Doubles: ...
+def row_hashes(
+    rows: _Rows, single: bool, rounded: bool, n_threads: int | None
+) -> NDArray[np.uint64]: ...
 def svm_fold_scores(
     kernel: NDArray[np.float32],
     labels: _Numbers,
     code: _Code,
-    folds: Sequence[tuple[_Doubles, int, int]],
+    folds: Sequence[tuple[_Doubles, Sequence[Sequence[int]]]],
     tolerance: float,
     n_threads: int | None,
 ) -> _Doubles: ...

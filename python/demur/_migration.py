@@ -30,7 +30,7 @@ _RENAMED = {
     "_Scorer": "SearchScorer",
 }
 # Records with no successor. The estimator that holds them reads their fields.
-_RETIRED = ("Operation",)
+_RETIRED = ("Frontier", "Operation")
 
 
 def register_old_modules() -> None:
@@ -67,8 +67,10 @@ def upgrade_file(document: State) -> State:
     decoding = document.pop("head")
     if decoding["kind"] == "learned":
         decoding = _learned_fields(decoding)
-    rejector = {**document.pop("verdict"), "kind": "rejector"}
-    return {**document, "decoding": decoding, "rejector": rejector}
+    if document["columns"] is not None and document["columns"]["kind"] == "linear":
+        document["columns"] |= {"used": None, "n_features": None}
+    rejector = {**_rejector(document.pop("verdict")), "kind": "rejector"}
+    return {**document, "decoding": decoding, "rejector": rejector, "familiarity": None}
 
 
 def _learned_fields(old: State) -> State:
@@ -97,9 +99,73 @@ def _candidate(old: State) -> State:
     return {"decoding": old["head"], "rejector": old["verdict"], "settings": old["settings"]}
 
 
+def _rejector(old: State) -> State:
+    threshold = old.pop("threshold")
+    return {**old, "thresholds": np.array([threshold], float), "recalibration": None}
+
+
+def _decisions(old: State) -> State:
+    return {**old, "unfamiliar": np.zeros(len(old["label"]), bool), "top": None, "_index": None}
+
+
+def _operating_point(old: State) -> State:
+    n_accepted = (1 - old["reject"]) * old["n_rows"]
+    return {
+        **old,
+        "reject_interval": _record("Share")(old["reject"], old["n_rows"]).interval(),
+        "risk_interval": _record("Share")(old["risk"], n_accepted).interval(),
+        "class_thresholds": {},
+    }
+
+
+def _outcomes(points: Any, n_rows: int) -> Any:
+    """One candidate's points of a curve, as a cell of right and one of wrong rows between each."""
+    points = np.sort(points, order="reject")
+    # Only the best points of later candidates were kept. The rest counts as wrong.
+    reject = np.r_[0, points["reject"], 1]
+    error = np.r_[points["error"][0] + reject[1], points["error"], 0]
+    lowest = np.r_[-np.inf, points["lowest"]]
+    thresholds = np.r_[-np.inf, points["threshold"]]
+    kept = np.diff(reject) > 0
+    rows = np.diff(reject)[kept] * n_rows
+    wrong = np.clip(-np.diff(error)[kept] * n_rows, 0, rows)
+    weight = np.r_[rows - wrong, wrong].round(6)
+    level = np.tile(np.arange(len(rows)), 2)
+    truth = np.repeat([0, 1], len(rows))
+    thresholds = np.r_[thresholds[kept], np.inf]
+    answer = np.zeros_like(truth)
+    return _record("Outcomes")(
+        lowest[kept], thresholds, level, answer, truth, weight, weight, n_rows, 1.0, "errors"
+    )
+
+
+def _operation(old: Any, candidates: list[Any]) -> Any:
+    points = old.frontier.points
+    options = {
+        number: _record("Option")(
+            number,
+            candidates[number],
+            _outcomes(points[points["candidate"] == number], old.frontier.n_rows),
+        )
+        for number in np.unique(points["candidate"]).tolist()
+    }
+    number = [candidate.settings for candidate in candidates].index(old.chosen.settings)
+    outcomes = options.get(number, options[0]).outcomes
+    if old.chosen.rejector.costs is not None or number not in options:
+        # No curve was kept on this scale, so only the operating point itself is known.
+        point = old.point
+        only = [(point.reject, point.error, point.risk, point.threshold, point.threshold, number)]
+        outcomes = _outcomes(np.array(only, points.dtype), old.frontier.n_rows)
+    chosen = _record("Option")(number, old.chosen, outcomes)
+    return _record("Operation")(old.rule, chosen, old.point, list(options.values()))
+
+
 def _estimator(state: State) -> State:
-    for name in ("_cache", "estimators_", "estimator_"):
+    for name in ("_cache", "_decoder_rows", "estimators_", "estimator_"):
         state.pop(name, None)
+    state["unknown"] = None
+    if "code" in state:
+        state["class_weight"] = None
     if "_operation" not in state:
         return state
     old = state.pop("_operation")
@@ -110,20 +176,25 @@ def _estimator(state: State) -> State:
     )
     scorer = state.pop("_learners", None) or state.pop("_scores", None)
     state.pop("_scores", None)
+    plan = state.pop("_plan")
     state["_fitted"] = _record("FittedModel")(
-        features,
-        state["classes_"],
-        scorer or _record("PrecomputedScorer")(features.count),
-        candidates,
-        _record("Operation")(old.rule, old.chosen, old.point, old.frontier),
-        state.pop("_plan"),
-        state.pop("_decoder_rows", None),
+        features=features,
+        classes=_record("Classes")(state["classes_"]),
+        scorer=scorer or _record("PrecomputedScorer")(features.count),
+        candidates=candidates,
+        operation=_operation(old, candidates),
+        plan=_outcomes(plan.points[plan.points["candidate"] == 0], plan.n_rows),
+        seen=None,
+        calibrated=plan is not old.frontier,
     )
     return state
 
 
 _UPGRADES: dict[str, Callable[[State], State]] = {
     "Candidate": _candidate,
+    "Decisions": _decisions,
     "LearnedDecoding": _learned_decoding,
+    "OperatingPoint": _operating_point,
+    "Rejector": _rejector,
     "SelectiveClassifier": _estimator,
 }

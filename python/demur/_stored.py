@@ -15,13 +15,16 @@ STATE_VERSION = 2
 
 _MODULE_OF = {
     "Candidate": "_decoding.base",
+    "ClassOffsets": "_runtime.stages",
+    "Classes": "_validation.classes",
     "ClassifierScorer": "_training.classifier",
     "ColumnLearners": "_training.column_learners",
     "ConstantScore": "_training.column_learners",
     "Coupling": "_runtime.stages",
+    "DenseSummary": "_runtime.stages",
+    "Familiarity": "_runtime.stages",
     "Features": "_validation.features",
     "FittedModel": "_estimators.fitted",
-    "Frontier": "_reject.frontier",
     "GivenScores": "_runtime.stages",
     "HingeLoss": "_runtime.stages",
     "KernelColumns": "_runtime.stages",
@@ -29,13 +32,20 @@ _MODULE_OF = {
     "LinearColumns": "_runtime.stages",
     "LossDecoding": "_runtime.stages",
     "Operation": "_estimators.operation",
+    "Option": "_estimators.operation",
+    "Outcomes": "_reject.outcomes",
     "PrecomputedScorer": "_training.scorer",
     "Prototypes": "_runtime.stages",
+    "Recalibration": "_runtime.stages",
     "Rejector": "_runtime.stages",
     "Scaling": "_runtime.stages",
     "SearchScorer": "_inspection.scorers",
+    "SeenRows": "_training.seen_rows",
+    "Share": "_reject.shares",
     "SignedSum": "_runtime.stages",
+    "SparseSummary": "_runtime.stages",
     "Stages": "_runtime.stages",
+    "Target": "_reject.operating_point",
 }
 
 _Named = TypeVar("_Named")

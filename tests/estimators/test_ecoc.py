@@ -85,12 +85,12 @@ def test_labels_keep_their_values_and_dtype(noisy, classes, wrapper):
     assert set(decided.label) == set(classes)
 
 
-def test_listed_classes_keep_their_order():
+def test_listed_classes_give_the_order_of_the_code():
     code = demur.make_code("ovr", 3)
     scores, y = noisy_words(code, 60, noise=0.1)
     classes = np.array(["c", "a", "b"])
     model = ECOCClassifier("precomputed", code=code, classes=classes).fit(scores, classes[y])
-    assert_same(model.classes_, classes)
+    assert_same(model.classes_, np.sort(classes))
     assert_same(model.predict(code), classes)
 
 

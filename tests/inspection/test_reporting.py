@@ -31,7 +31,7 @@ def test_report_and_confusion_matrix(decided):
 
 def test_frames(decided):
     decisions = decided[1]
-    assert decisions.to_pandas(index=range(5, 11)).loc[6].tolist() == ["a", True, 1.0, "b"]
+    assert decisions.to_pandas(index=range(5, 11)).loc[6].tolist() == ["a", True, 1.0, "b", False]
     decisions = Decisions(decisions.label.astype(object), *list(decisions.to_dict().values())[1:])
     assert decisions.to_polars().filter(label="b").height == 3
 

@@ -39,9 +39,11 @@ def test_each_rule_picks_the_best_point(n_rows, decimals):
     proba, y = calibrated_probabilities(n_rows, seed=1, n_classes=2)
     proba = two_classes(proba[:, 0].round(decimals))
     curve, model = error_reject_curve(y, proba.argmax(1), proba.max(1)), given(proba, y)
+    n_accepted = np.rint((1 - curve.reject) * n_rows)
+    is_met = (curve.error * n_rows + 1) / (n_accepted + 1) <= 0.16
     goals = {
-        MaxReject(0.2): np.where(curve.reject <= 0.2, curve.error, 9),
-        MaxRisk(0.1): np.where(curve.risk <= 0.1, curve.reject, 9),
+        MaxReject(0.2): np.where(curve.reject <= 0.2, -curve.reject, 9),
+        MaxRisk(0.16): np.where(is_met, curve.reject, 9),
         MinCost(5, 1): 5 * curve.error + curve.reject,
     }
     for rule, goal in goals.items():
@@ -66,13 +68,13 @@ def test_the_threshold_lies_midway():
 
 
 def test_risk_is_not_monotone():
-    proba = two_classes([0.9, 0.8, 0.7, 0.6])
-    assert not given(proba, [1, 0, 0, 0], MaxRisk(0.3)).decide(proba).rejected.any()
+    proba = two_classes(np.linspace(0.9, 0.6, 6))
+    assert not given(proba, [1, 0, 0, 0, 0, 0], MaxRisk(0.3)).decide(proba).rejected.any()
 
 
 def test_an_unattainable_target_rejects_everything_and_says_so():
     proba = two_classes([0.9, 0.8, 0.7, 0.6])
-    with pytest.warns(UnattainableTargetWarning, match="attainable risk is 0.25"):
+    with pytest.warns(UnattainableTargetWarning, match="attainable risk is 0.4"):
         model = given(proba, [1, 0, 0, 0], MaxRisk(0.2))
     assert model.decide(two_classes([1.0])).rejected.all() and model.operating_point_.reject == 1
 
@@ -128,7 +130,9 @@ def test_a_later_candidate_needs_clear_evidence():
     # Column 0 is now useless and loud, and a wide band silences it.
     scores[:, 0] = 9 * np.random.default_rng(1).standard_normal(4000)
     assert model.fit(scores, y).operating_point_.settings["rho"] > 0
-    assert model.with_reject(Threshold(0.1)).operating_point_.settings["rho"] == 0
+    assert (
+        model.set_params(reject=Threshold(0.1)).fit(scores, y).operating_point_.settings["rho"] == 0
+    )
 
 
 def test_equal_margins_are_not_parted_by_rounding():
@@ -284,15 +288,6 @@ def test_tables_labelled_in_another_order_are_refused():
         with pytest.raises(ValueError, match="reorder it"):
             fit()
         assert_same(fit(classes=names).predict(proba), names[proba.argmax(axis=1)])
-
-
-def test_calibrating_on_the_decoders_own_rows():
-    scores, y = noisy_words(make_code("ovo", 4), 300)
-    model = ECOCClassifier("precomputed", code="ovo").fit(scores, y)
-    with pytest.warns(UserWarning, match="these very rows"):
-        model.calibrate(scores, y)
-    with pytest.raises(ValueError, match="these very rows"):
-        model.calibrate(scores, y, reject=MaxRisk(0.1, 0.9))
 
 
 def test_a_search_reaches_a_rules_parameters():

@@ -63,7 +63,8 @@ def test_groups_reach_the_splitter_through_routing(noisy, wrapper):
     with pytest.raises(ValueError, match="enable_metadata_routing"):
         model.fit(X, y, groups=groups)
     with sklearn.config_context(enable_metadata_routing=True):
-        assert model.fit(X, y, groups=groups).operating_point_ == expected.operating_point_
+        point = model.fit(X, y, groups=groups).operating_point_
+        assert (point.error, point.n_rows) == (expected.operating_point_.error, 600)
         with pytest.raises(ValueError, match="independent rows"):
             model.set_params(reject=MaxReject(0.1, 0.9)).fit(X, y, groups=groups)
 

@@ -91,7 +91,9 @@ CALLS = {
     "predict_proba": lambda S, y, C, w: FITTED.predict_proba(S),
     "compiled": lambda S, y, C, w: demur.compile_model(FITTED).decide(S),
     "calibrate": lambda S, y, C, w: (
-        FITTED.with_reject(MaxReject(0.5)).calibrate(S, y, sample_weight=w).operating_point_
+        FITTED.with_reject(None)
+        .calibrate(S, y, reject=MaxReject(0.5), sample_weight=w)
+        .operating_point_
     ),
     "fit": lambda S, y, C, w: (
         ECOCClassifier("precomputed", code=C, decoder="roecoc").fit(S, y, w).predict_proba(S)
@@ -151,6 +153,8 @@ def test_extreme_magnitudes_never_give_nan(name, batch, single):
         assert "overflow" in result or not is_usable(y, weights), result
         return
     fields = getattr(result, "__dataclass_fields__", None)
+    if name == "calibrate" and result.reject == 1:
+        fields = fields.keys() - {"risk"}  # There are no accepted rows to have one.
     for values in [getattr(result, field) for field in fields] if fields else [result]:
         assert not (np.asarray(values).dtype.kind == "f" and np.isnan(values).any())
 
@@ -206,6 +210,8 @@ def test_every_label_type_gives_the_clean_result(form, wrapper):
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_a_bad_score_is_named_by_row_and_column(name, value, order):
+    if name == "logits" and value == -np.inf:
+        pytest.skip("that is a probability of 0")
     scores, y = noisy_words(CODE, 5000)
     # Column 2 never saw class 0, and still the value is refused.
     scores[4321, 2], y[4321] = value, 0

@@ -1,31 +1,118 @@
 """What a model decided for each row."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import count, takewhile
+from typing import Any, Self
 
 import numpy as np
 
 from .._stored import Versioned, public
-from .._validation.arrays import Array
+from .._validation.arrays import Array, as_doubles
+from .._validation.frames import as_frame, index_of
+from .._validation.parameters import as_count
+
+_COLUMNS = ("label", "rejected", "confidence", "runner_up", "unfamiliar")
+
+
+class _Indexed(Versioned):
+    """The index of the pandas frame that was decided. It is no field, since it is no result."""
+
+    __slots__ = ("_index",)
+    _index: Any
+
+    def _indexed(self, index: Any) -> Self:
+        self._index = index
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_index": self._index}
 
 
 @public
 @dataclass(slots=True, eq=False)
-class Decisions(Versioned):
-    """One entry a row. `label` always names a class; `rejected` says whether to trust it."""
+class Decisions(_Indexed):
+    """One entry a row. Index it as an array, as in `decided[~decided.rejected]`.
+
+    Attributes
+    ----------
+    label : array of shape (n,)
+        The answer. It always names a class, also for a rejected row.
+    rejected : bool array of shape (n,)
+        Whether the row goes to review.
+    confidence : float array of shape (n,)
+        What the threshold is compared with; by default the probability of the answer.
+    runner_up : array of shape (n,)
+        The second best class.
+    unfamiliar : bool array of shape (n,)
+        True where a row is rejected because it is unlike the training rows or holds a value that
+        the model cannot take, and not because two classes are close.
+    top : array of shape (n, k), or None
+        With `decide(top=k)`, the k best classes, best first.
+    """
 
     label: Array
     rejected: Array
     confidence: Array
     runner_up: Array
+    unfamiliar: Array = None  # type: ignore[assignment]
+    top: Array | None = None
+
+    def __post_init__(self) -> None:
+        self._index = None
+        if self.unfamiliar is None:
+            self.unfamiliar = np.zeros(len(self.label), bool)
 
     def __len__(self) -> int:
         return len(self.label)
 
+    def __getitem__(self, rows: Any) -> "Decisions":
+        """The decisions of some rows, by position. A single position gives a batch of one."""
+        if not isinstance(rows, slice):
+            rows = np.atleast_1d(rows)
+            rows = rows if rows.size else rows.astype(int)
+        arrays = {name: getattr(self, name)[rows] for name in _COLUMNS}
+        taken = Decisions(**arrays, top=None if self.top is None else self.top[rows])
+        return taken._indexed(None if self._index is None else self._index[rows])
+
+    def review(self, n: int) -> "Decisions":
+        """The same answers, with exactly `n` rows rejected: what a team can take today.
+
+        The least confident of the accepted rows are added to the rejected ones; of equals, the
+        earlier. A rejected row is never accepted.
+
+        Parameters
+        ----------
+        n : int
+            At least the number of rows that are rejected already. A batch of fewer rows is
+            rejected whole.
+
+        Returns
+        -------
+        Decisions
+        """
+        rejected = np.array(self.rejected, bool)
+        more = min(as_count(n, "n", 0), len(self)) - np.count_nonzero(rejected)
+        if more < 0:
+            raise ValueError(
+                f"the model's rule already rejects {n - more:,} rows, which is more than {n:,}; to "
+                "review only the least confident, decide with model.with_reject(None)"
+            )
+        if more:
+            confidence = np.where(rejected, np.inf, self.confidence)
+            last = np.partition(confidence, more - 1)[more - 1]
+            below = confidence < last
+            tied = np.flatnonzero((confidence == last) & ~rejected)
+            rejected |= below
+            rejected[tied[: more - np.count_nonzero(below)]] = True
+        return replace(self, rejected=rejected)._indexed(self._index)
+
     def to_dict(self) -> dict[str, Array]:
-        """The four arrays by name, as frame libraries take them. Lazy ones are computed."""
-        columns = {name: getattr(self, name) for name in self.__slots__}
+        """The arrays by name, with `top` as `top_1`, `top_2` and so on. Lazy ones are computed."""
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        if self.top is not None:
+            columns |= {f"top_{rank + 1}": self.top[:, rank] for rank in range(self.top.shape[1])}
         if hasattr(self.label, "__dask_graph__"):
             import dask
 
@@ -34,14 +121,14 @@ class Decisions(Versioned):
         return {name: np.asarray(values) for name, values in columns.items()}
 
     def to_pandas(self, index: Any = None) -> Any:
-        """A pandas frame, optionally with the index of the frame that was decided."""
+        """A pandas frame, by default with the index of the frame that was decided."""
         import pandas
 
         # pandas does not know NumPy's StringDType.
         columns = self.to_dict().items()
         return pandas.DataFrame(
             {name: a.astype(object) if a.dtype.kind == "T" else a for name, a in columns},
-            index=index,
+            index=self._index if index is None else index,
         )
 
     def to_polars(self) -> Any:
@@ -55,7 +142,63 @@ class Decisions(Versioned):
         )
 
     @classmethod
+    def from_frame(cls, frame: Any) -> "Decisions":
+        """The inverse of `to_pandas` and `to_polars`, for decisions that were stored in a table.
+
+        Parameters
+        ----------
+        frame : pandas, polars or Arrow frame
+            It needs `label`, `rejected`, `confidence` and `runner_up`. Other columns are ignored.
+
+        Returns
+        -------
+        Decisions
+        """
+        table = as_frame(frame)
+        if table is None:
+            raise TypeError(f"frame must be a frame in memory, not {type(frame).__name__}")
+        if missing := [name for name in _COLUMNS[:4] if name not in table.columns]:
+            raise ValueError(f"the frame lacks the columns {missing}, so it holds no decisions")
+        names = [
+            name
+            for name in table.columns
+            if name in _COLUMNS or re.fullmatch(r"top_\d+", str(name))
+        ]
+        columns = {name: table.get_column(name).to_numpy() for name in names}
+        for name in {"rejected", "unfamiliar"} & columns.keys():
+            if not np.isin(columns[name], (False, True)).all():
+                raise ValueError(f"the column {name!r} must hold only true and false")
+            columns[name] = columns[name].astype(bool)
+        columns["confidence"] = as_doubles(columns["confidence"], "confidence", 1)
+        return cls._from_columns(columns)._indexed(index_of(frame))
+
+    @classmethod
+    def _from_columns(cls, columns: Mapping[str, Array]) -> "Decisions":
+        """The inverse of `to_dict`."""
+        ranks = takewhile(columns.__contains__, (f"top_{rank}" for rank in count(1)))
+        shortlist = [columns[name] for name in ranks]
+        top = np.stack(shortlist, axis=1) if shortlist else None
+        return cls(**{name: columns[name] for name in _COLUMNS if name in columns}, top=top)
+
+    @classmethod
     def concatenate(cls, parts: Iterable["Decisions"]) -> "Decisions":
         """The decisions of several batches as one."""
-        columns = zip(*(part.to_dict().values() for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
+        batches = list(parts)
+        tables = [batch.to_dict() for batch in batches]
+        whole = cls._from_columns(
+            {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        )
+        indexes = [batch._index for batch in batches if len(batch)]
+        if indexes and all(index is not None for index in indexes):
+            whole._index = indexes[0].append(indexes[1:])
+        return whole
+
+
+def refusals(classes: Array, n_rows: int, confidence: float, top: int | None) -> Decisions:
+    """The decisions of rows that have no answer: the classes in order, and rejected."""
+    ranked = np.tile(classes[: max(top or 0, 2)], (n_rows, 1))
+    flags = np.ones((2, n_rows), bool)
+    shortlist = ranked[:, :top] if top else None
+    return Decisions(
+        ranked[:, 0], flags[0], np.full(n_rows, confidence), ranked[:, 1], flags[1], shortlist
+    )

@@ -7,10 +7,8 @@ from .temperature import fit_temperature
 
 
 def fit_class_scores(
-    held: HeldOut, kind: str, with_temperature: bool
+    held: HeldOut, decoding: GivenScores, with_temperature: bool
 ) -> tuple[list[Candidate], CrossFit]:
     """What `Decoder._fit` gives, for scores that are "proba" or "logits" of the classes."""
-    n_classes = held.scores.shape[1]
-    decoding = GivenScores(kind, n_classes)
-    temperature = fit_temperature(decoding, held, n_classes) if with_temperature else 1.0
-    return [Candidate(decoding, Rejector("probability", temperature))], [(held, [decoding])]
+    temperature = fit_temperature(decoding, held, decoding.n_classes) if with_temperature else 1.0
+    return [Candidate(decoding, Rejector("odds", temperature))], [(held, [decoding])]

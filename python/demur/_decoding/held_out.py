@@ -1,15 +1,14 @@
 """Scores of rows that their learners never saw: what decoders and rules are fitted on."""
 
-import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._arrays.decisions import Decisions
 from .._runtime.engine import Engine
-from .._runtime.stages import Decoding, Rejector
+from .._runtime.stages import Decoding, Familiarity
 from .._validation.arrays import Array
 
 N_FOLDS = 5
@@ -17,13 +16,24 @@ N_FOLDS = 5
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Scores, class numbers and weights above 0; `splits` numbers the split that held a row out."""
+    """Scores, class numbers and weights above 0, and where in X each of these `rows` is.
+
+    `splits` numbers the split that held a row out, and rows of one of `units` share a fold. A
+    decoder should favour each class by its `class_weight`. `covers_classes` is false if the
+    learners know a class of which there are next to no rows here. `familiarity` was fitted
+    without these rows.
+    """
 
     scores: Array
     y: Array
     weights: Array | None
+    rows: Array
     splits: Array | None = None
+    units: Array | None = None
     n_threads: int | None = None
+    class_weight: Array | None = None
+    covers_classes: bool = True
+    familiarity: Familiarity | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -35,8 +45,21 @@ class HeldOut:
         rows: slice | Array = (
             slice(first, first + count) if mask[first : first + count].all() else mask
         )
-        weights = None if self.weights is None else self.weights[rows]
-        return HeldOut(self.scores[rows], self.y[rows], weights, None, self.n_threads)
+        return replace(self, **{name: values[rows] for name, values in self._arrays().items()})
+
+    def _arrays(self) -> dict[str, Any]:
+        names = ("scores", "y", "weights", "rows", "splits", "units")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def joined(self, other: "HeldOut") -> "HeldOut":
+        """These rows and then the other's, which count as held out by the first one's split."""
+        if self.splits is not None:
+            other = replace(other, splits=np.full(len(other), self.splits[0]))
+        more = other._arrays()
+        arrays: dict[str, Any] = {
+            name: np.concatenate([values, more[name]]) for name, values in self._arrays().items()
+        }
+        return replace(self, **arrays)
 
     @property
     def mass(self) -> Array:
@@ -47,17 +70,16 @@ class HeldOut:
         """The rows by class, in an order that does not depend on how they arrived."""
         key = np.zeros(len(self))
         for number, column in enumerate(self.scores.T[:: self.scores.shape[1] // 16 + 1]):
-            key += column / (32 + np.float64(number))
+            key += np.nan_to_num(column) / (32 + np.float64(number))
         return np.lexsort((self.mass, key, self.y))
 
     def class_scores(self, decoding: Decoding) -> Array:
         """Minus each class's loss, for each row."""
         return Engine.for_decoding(decoding).tabulate(self.scores, n_threads=self.n_threads)
 
-    def fingerprint(self) -> int:
-        """A checksum of some rows, which tells this batch from others."""
-        step = len(self) // 64 + 1
-        return zlib.crc32(self.scores[::step].astype(float).tobytes() + self.y[::step].tobytes())
+    def answers(self, decoding: Decoding) -> Array:
+        """Each row's class of least loss."""
+        return Engine.for_decoding(decoding).predict(self.scores, self.n_threads)
 
     def sample(self, limit: int) -> Array:
         """A mask of at most `limit` rows, with each class in proportion."""
@@ -74,28 +96,20 @@ class HeldOut:
             fold = self.splits % N_FOLDS
         else:
             fold = np.empty(len(self), np.int64)
-            fold[self._canonical_order] = np.arange(len(self)) % N_FOLDS
+            fold[self._canonical_order] = self._unit_ranks() % N_FOLDS
         for number in np.unique(fold):
             test = fold == number
-            # A single row has no others to be fitted on.
-            yield ~test if len(self) > 1 else test, test
+            # A single fold has no others to be fitted on.
+            yield test if test.all() else ~test, test
+
+    def _unit_ranks(self) -> Array:
+        """In the canonical order, the number of each row's unit by its first appearance."""
+        if self.units is None:
+            return np.arange(len(self))
+        units = self.units[self._canonical_order]
+        _, firsts, unit = np.unique(units, return_index=True, return_inverse=True)
+        return np.asarray(firsts.argsort().argsort()[unit])
 
 
-# Rows, with each candidate's decoding as fitted without them.
-CrossFit = list[tuple[HeldOut, list[Decoding]]]
-
-
-def decide_held_out(cross_fit: CrossFit, candidate: int, rejector: Rejector) -> Decisions:
-    """How one candidate decides each row when it was fitted without that row."""
-    return Decisions.concatenate(
-        Engine.for_decoding(decodings[candidate], rejector).decide(rows.scores, rows.n_threads)
-        for rows, decodings in cross_fit
-    )
-
-
-def truth_of(cross_fit: CrossFit) -> tuple[Array, Array | None]:
-    """The class numbers and weights of the rows, in the order of `decide_held_out`."""
-    y = np.concatenate([rows.y for rows, _ in cross_fit])
-    if cross_fit[0][0].weights is None:
-        return y, None
-    return y, np.concatenate([rows.mass for rows, _ in cross_fit])
+# Parts of the rows, each with every candidate's decoding as fitted without that part.
+CrossFit: TypeAlias = Iterable[tuple[HeldOut, list[Decoding]]]

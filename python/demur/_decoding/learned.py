@@ -4,7 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._runtime.stages import HingeLoss, LearnedDecoding, Rejector, SignedSum
+from .._runtime.stages import (
+    ClassOffsets,
+    Decoding,
+    HingeLoss,
+    LearnedDecoding,
+    Rejector,
+    SignedSum,
+)
 from .._stored import public
 from .._validation.arrays import Array
 from .._validation.parameters import as_count
@@ -25,7 +32,8 @@ class LearnedDecoder(Decoder):
 
     They are the coupled one-vs-one probabilities (for other codes, the hinge loss), the signed sum
     of the other columns, and the distance to the class's nearest prototype among the held-out
-    scores. The confidence is the top probability.
+    scores. The confidence is the top probability, lowered for a row that is unlike the training
+    rows, and 0 for one that is far from them.
 
     Parameters
     ----------
@@ -38,7 +46,7 @@ class LearnedDecoder(Decoder):
     Attributes
     ----------
     mix_ : array of shape (3,)
-        The weights of the three terms.
+        The weights of the three terms. With `class_weight`, a fourth is that of its logarithm.
     """
 
     def __init__(self, *, n_prototypes: int = 512, n_components: int = 24) -> None:
@@ -55,11 +63,17 @@ class LearnedDecoder(Decoder):
         """The terms to mix. `sample` is enough of `held` to fit a number or two."""
         pairs = pair_columns(code)
         others = np.setdiff1d(np.arange(code.shape[1]), pairs).astype(np.int32)
-        return [
+        # A class that the learners know but these rows lack would lose to every prototype.
+        n_prototypes = self.n_prototypes if held.covers_classes else 0
+        evidence = [
             Evidence(fit_coupling(sample, code, pairs, scale) if len(pairs) else HingeLoss()),
             Evidence(SignedSum(others)),
-            PrototypeEvidence(held, len(code), scale, self.n_prototypes, self.n_components),
+            PrototypeEvidence(held, len(code), scale, n_prototypes, self.n_components),
         ]
+        if held.class_weight is not None:
+            weights = np.maximum(held.class_weight / held.class_weight.max(), 1e-12)
+            evidence.append(Evidence(ClassOffsets(np.log(weights))))
+        return evidence
 
     def _fit(self, held: HeldOut, code: Array) -> tuple[list[Candidate], CrossFit]:
         sampled = held.sample(max(_MIX_ENTRIES // len(code), 2000))
@@ -80,15 +94,18 @@ class LearnedDecoder(Decoder):
                 values[number, test[sampled]] = sample[test[sampled]].class_scores(alone)
         values -= values[:, np.arange(len(sample)), sample.y][:, :, None]
 
-        weights = sample.mass * (held.mass.sum() / sample.mass.sum())
-        ridge = np.array([source.ridge(weights.sum()) for source in evidence])
+        weights = sample.mass
+        if held.class_weight is not None:
+            weights = weights * held.class_weight[sample.y]
+        weights = weights * (held.mass.sum() / (weights.sum() or 1.0))
+        ridge = np.array([source.ridge(held.mass.sum()) for source in evidence])
         self.mix_ = fit_mix(values, weights, ridge, np.zeros(len(evidence)))
-        cross_fit: CrossFit = []
+        cross_fit: list[tuple[HeldOut, list[Decoding]]] = []
         for test, decoding in folds:
             mix = fit_mix(values, weights * ~test[sampled], ridge, self.mix_)
             cross_fit.append((held[test], [replace(decoding, mix=mix)]))
         final = replace(unmixed(np.ones(len(held), bool)), mix=self.mix_)
-        return [Candidate(final, Rejector("probability"))], cross_fit
+        return [Candidate(final, Rejector("odds"))], cross_fit
 
 
 def _typical_magnitude(held: HeldOut, code: Array) -> float:

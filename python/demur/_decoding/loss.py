@@ -95,7 +95,7 @@ class LossDecoder(Decoder):
         decodings = self._decodings(held, code)
         self.weights_ = decodings[0].weights
         self.scales_ = decodings[0].scales
-        cross_fit: CrossFit = [(held, list[Decoding](decodings))]
+        cross_fit = [(held, list[Decoding](decodings))]
         if self._learns():
             cross_fit = [
                 (held[test], list[Decoding](self._decodings(held[train], code)))

@@ -1,7 +1,7 @@
 """The weights of greatest likelihood for a sum of terms in a softmax."""
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear
 
 from .._validation.arrays import Array
 
@@ -27,7 +27,7 @@ def fit_mix(terms: Array, weights: Array, ridge: Array, mix: Array) -> Array:
         second_moments = (flat * (probabilities * weights[:, None]).ravel()) @ flat.T
         hessian = second_moments - (means * weights) @ means.T
         root = np.linalg.cholesky(hessian + np.diag(ridge + 1e-9 * np.abs(hessian).max()))
-        step = nnls(root.T, root.T @ mix - np.linalg.solve(root, gradient))[0] - mix
+        step = _solve_nonnegative(root.T, root.T @ mix - np.linalg.solve(root, gradient)) - mix
         if -gradient @ step <= 1e-10 * weights.sum():
             return np.maximum(mix + step, 0)
         for _ in range(30):
@@ -38,3 +38,15 @@ def fit_mix(terms: Array, weights: Array, ridge: Array, mix: Array) -> Array:
         mix = np.maximum(mix + step, 0)
         loss = trial
     return mix
+
+
+def _solve_nonnegative(matrix: Array, target: Array) -> Array:
+    """The least-squares solution with no negative entry."""
+    # The solver's tolerance is absolute, so the problem is brought to unit scale.
+    lengths = np.linalg.norm(matrix, axis=0)
+    size = np.linalg.norm(target) or 1.0
+    # Not `nnls`, which in SciPy 1.12 can cycle until it raises.
+    result = lsq_linear(
+        matrix / lengths, target / size, (0, np.inf), method="bvls", tol=1e-14, max_iter=100
+    )
+    return np.asarray(result.x * size / lengths)

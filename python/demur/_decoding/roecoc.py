@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._arrays.functions import cost_bands
 from .._arrays.records import Costs
-from .._runtime.stages import LossDecoding, Rejector
+from .._runtime.stages import LossDecoding
 from .._stored import public
 from .._validation.arrays import Array
 from .._validation.parameters import expect_choice
 from .base import Candidate, Decoder
-from .held_out import CrossFit, HeldOut, decide_held_out, truth_of
+from .held_out import CrossFit, HeldOut
 from .loss import class_shares, loss_candidates
 
 Recoding: TypeAlias = str | float | None
@@ -129,10 +129,10 @@ def _best_recoding(cross_fit: CrossFit, n_options: int) -> int:
     """The option with the fewest errors, among those a standard error ahead of the first."""
     if n_options == 1:
         return 0
-    y, weights = truth_of(cross_fit)
-    mass = np.ones(len(y)) if weights is None else weights
+    mass = np.concatenate([rows.mass for rows, _ in cross_fit])
     first, *others = (
-        decide_held_out(cross_fit, option, Rejector()).label == y for option in range(n_options)
+        np.concatenate([rows.answers(decodings[option]) == rows.y for rows, decodings in cross_fit])
+        for option in range(n_options)
     )
     best = 0
     most_gained = 0.0

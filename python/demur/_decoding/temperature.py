@@ -5,6 +5,7 @@ from scipy.optimize import brentq
 
 from .._runtime.stages import Decoding
 from .held_out import HeldOut
+from .quantiles import weighted_quantile
 
 # A temperature is one number, so this many losses are plenty for it.
 _TEMPERATURE_ENTRIES = 1 << 16
@@ -15,7 +16,8 @@ def fit_temperature(decoding: Decoding, held: HeldOut, n_classes: int) -> float:
     held = held[held.sample(max(_TEMPERATURE_ENTRIES // n_classes, 1000))]
     scores = held.class_scores(decoding).astype(float) / 2
     behind = scores.max(axis=1, keepdims=True) - scores
-    unit = float(np.median(behind[behind > 0])) if behind.any() else 1.0
+    row, column = np.nonzero(behind)
+    unit = float(weighted_quantile(behind[row, column], held.mass[row], 0.5)) if len(row) else 1.0
     behind = np.minimum(behind, unit * 1e6 if unit < 1e300 else np.inf) / unit
     shares = held.mass / held.mass.sum()
     # Platt's smoothed targets keep the temperature above 0 when no row is wrong.

@@ -1,14 +1,14 @@
 """What both estimators share: fitting to a rule, changing the rule, and deciding."""
 
 import copy
-import warnings
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.utils import Tags, column_or_1d, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,31 +16,48 @@ from .._arrays.decisions import Decisions
 from .._arrays.functions import error_reject_curve
 from .._arrays.records import ErrorRejectCurve
 from .._decoding.base import Candidate
-from .._decoding.held_out import CrossFit, HeldOut
-from .._reject.frontier import Frontier
-from .._reject.rules import AcceptAll, Rule, checked_rule, is_guarantee
+from .._decoding.held_out import CrossFit
+from .._reject.rule_list import Reject, RuleList
 from .._runtime.batches import DecidesInBatches
 from .._runtime.engine import Engine
 from .._runtime.predictor import Predictor
+from .._runtime.request import PLAIN, Request
 from .._stored import Versioned
+from .._training.class_weight import with_class_weights
 from .._training.data import TrainingData, is_pairwise
+from .._training.inputs import expect_plain_rows
+from .._training.probes import Probes
+from .._training.problem import Problem, set_aside
+from .._training.repeats import Repeats, find_repeats
 from .._training.routing import route, router
 from .._training.scorer import Scorer
-from .._training.sources import Problem, ScoreSource
+from .._training.seen_rows import SeenRows
+from .._training.sources import ScoreSource
 from .._training.splits import CrossValidation, check_splitter
-from .._validation.arrays import Array, Rows, as_array, checked_weights, count_rows, is_sparse
-from .._validation.frames import column_names
-from .._validation.labels import as_labels, class_numbers, distinct, listed_classes
+from .._validation.arrays import Array, Rows, checked_weights, count_rows
+from .._validation.cells import as_cells, row_hashes
+from .._validation.classes import Classes
+from .._validation.frames import column_names, score_labels
+from .._validation.one_row import one_row
 from .._validation.parameters import Seed, as_generator, as_threads
+from .._validation.warn import warn
+from .calibration import calibrated
 from .explanation import Explanation, explain
 from .fitted import FittedModel
-from .operation import Operation, operate, switch
+from .judging import Judge, NewRows
+from .labelled import find_classes, number_labels, read_labels
+from .operation import judge_options, operate
 
 _LARGEST = np.finfo(float).max
 
 
-# The scorer, the candidates, their cross-fit, and a checksum of rows that the decoder remembers.
-Trained: TypeAlias = tuple[Scorer, list[Candidate], CrossFit, int | None]
+class Trained(NamedTuple):
+    scorer: Scorer
+    candidates: list[Candidate]
+    cross_fit: CrossFit
+    # The rows that learners or a decoder learned from, which can never again count as new.
+    learned_from: Array
+    probes: Probes | None
 
 
 class SelectiveClassifier(
@@ -49,9 +66,10 @@ class SelectiveClassifier(
     """A classifier with a reject rule. A subclass names its source of scores, and decodes them."""
 
     estimator: BaseEstimator | str
-    reject: Rule | None
+    reject: Reject
     cv: CrossValidation
     classes: ArrayLike | None
+    unknown: Hashable | None
     random_state: Seed
     n_threads: int | None
 
@@ -68,15 +86,8 @@ class SelectiveClassifier(
     def _sized_by_classes(self, source: ScoreSource) -> bool:
         return not source.trains
 
-    def _find_classes(self, source: ScoreSource, labels: Array, weights: Array | None) -> Array:
-        if self.classes is not None:
-            return listed_classes(self.classes, labels)
-        if (fitted := source.fitted_model()) is not None:
-            return listed_classes(fitted.classes_, labels)
-        # A class whose rows all have weight 0 is gone, unless columns or a code count on it.
-        if weights is not None and not self._sized_by_classes(source):
-            labels = labels[weights > 0]
-        return distinct(labels, "y")
+    def _class_weights(self, classes: Classes, y: Array, weights: Array | None) -> Array | None:
+        return None
 
     def fit(
         self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
@@ -99,62 +110,35 @@ class SelectiveClassifier(
         sample_weight: ArrayLike | None,
         params: dict[str, Any],
     ) -> None:
-        rule = checked_rule(self.reject)
-        generator = as_generator(self.random_state)
-        check_splitter(self.cv)
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
-        features = source.features(X)
-        X = source.accept(X)
-        labels, weights = _labelled_rows(X, y, sample_weight, rule)
-        classes = self._find_classes(source, labels, weights)
-        if len(classes) < 2:
-            raise ValueError(
-                "y has 1 class, but a classifier needs at least 2; list others in `classes`"
-            )
-        rule.cost_table(classes)
-        fit_params, split_params = route(self, weights, params, source.trains)
-        pairwise = source.trains and is_pairwise(self.estimator)
-        if pairwise and X.shape != (len(labels), len(labels)):
-            raise ValueError(f"a precomputed kernel must be square, but X has shape {X.shape}")
-        numbers = _class_numbers(labels, classes, weights)
-        data = TrainingData(X, numbers, weights, fit_params, pairwise, as_threads(self.n_threads))
-        rows = np.arange(len(labels)) if weights is None else np.flatnonzero(weights)
+        rules = RuleList(self.reject)
+        problem, repeats = self._pose(source, rules, X, y, sample_weight, params)
+        classes = problem.classes
+        features = problem.features
+        n_threads = problem.data.n_threads
         reserved = None
-        unplanned = False
-        if is_guarantee(rule):
-            if any(value is not None for value in split_params.values()):
-                raise ValueError(
-                    "a guarantee needs independent rows, and rows in groups are not; fit without "
-                    "it, then calibrate on one row of each new group"
-                )
-            if len(rows) < 2:
-                raise ValueError("a guarantee needs more than 1 sample")
-            share = self._guarantee_share(source)
-            shuffled = generator.permutation(len(rows))
-            n_reserved = int(np.clip(min(share, 0.9) * len(rows), 1, len(rows) - 1))
-            unplanned = share == 1 and n_reserved < 1.1 * rule.rows_needed()
-            reserved = rows if unplanned else np.sort(shuffled[:n_reserved])
-            rows = rows if unplanned else np.sort(shuffled[n_reserved:])
-        problem = Problem(
-            data, rows, classes, features, self.cv, split_params, self.random_state, generator
-        )
-        scorer, candidates, cross_fit, remembered = self._train(source, problem)
-        operation = operate(
-            self.reject if reserved is None else None, candidates, cross_fit, classes, None
-        )
-        self._fitted = FittedModel(
-            features, classes, scorer, candidates, operation, operation.frontier, remembered
-        )
+        if rules.guarantees:
+            problem, reserved = set_aside(problem, self._guarantee_share(source), rules)
+        scorer, candidates, cross_fit, learned_from, probes = self._train(source, problem)
+
+        judge = Judge(cross_fit, repeats.truth, problem.cells, probes)
+        options = judge_options(candidates, judge)
+        plan = options[0].outcomes
         if reserved is not None:
-            X = data.features(reserved, np.arange(len(labels)))
-            operation = self._operate_on(
-                X, numbers[reserved], None, rule, None if unplanned else self._fitted.plan
+            X = problem.data.features(reserved, np.arange(len(problem.data.y)))
+            truth = repeats.truth[reserved]
+            judge = NewRows(scorer, candidates, X, truth, n_threads).judge(problem.cells[reserved])
+            options = judge_options(candidates, judge)
+        operation = operate(
+            self.reject, classes, options, options[0], judge, None if reserved is None else plan
+        )
+        plan = operation.options[0].outcomes if reserved is None else plan.thinned(np.empty(0))
+        seen = None
+        if len(learned_from):
+            seen = SeenRows.of(
+                row_hashes(problem.cells, True, n_threads)[learned_from], repeats.chance_twins
             )
-        self._adopt(operation)
-        self.classes_ = classes
+        self._adopt(FittedModel(features, classes, scorer, candidates, operation, plan, seen))
+        self.classes_ = classes.labels
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
         if features.count is not None:
@@ -162,64 +146,134 @@ class SelectiveClassifier(
         if features.names is not None:
             self.feature_names_in_ = np.array(features.names, dtype=object)
 
-    def _operate_on(
-        self, X: Rows, y: Array, weights: Array | None, rule: Rule | None, plan: Frontier | None
-    ) -> Operation:
-        fitted = self._fitted
-        held = HeldOut(
-            fitted.scorer.engine.tabulate(X, n_threads=self.n_threads),
-            y,
-            weights,
-            None,
-            self.n_threads,
-        )
-        held = held if weights is None else held[weights > 0]
-        if fitted.decoder_rows is not None and held.fingerprint() == fitted.decoder_rows:
-            message = (
-                "the decoder was fitted on these very rows, so a threshold from them accepts too "
-                "many errors; calibrate on other rows, or give the rule to fit or from_sklearn"
+    def _pose(
+        self,
+        source: ScoreSource,
+        rules: RuleList,
+        X: Rows,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        params: dict[str, Any],
+    ) -> tuple[Problem, Repeats]:
+        """Checks all input, before anything is trained."""
+        generator = as_generator(self.random_state)
+        n_threads = as_threads(self.n_threads)
+        check_splitter(self.cv)
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-            if is_guarantee(checked_rule(rule)):
-                raise ValueError(message)
-            warnings.warn(message, UserWarning, stacklevel=3)
-        cross_fit = [(held, [candidate.decoding for candidate in fitted.candidates])]
-        return operate(rule, fitted.candidates, cross_fit, fitted.classes, plan)
+        expect_plain_rows(X, self.estimator)
+        features = source.features(X)
+        column_labels = score_labels(X) if source.is_precomputed else ()
+        X = source.accept(X)
+        labels = read_labels(y, count_rows(X))
+        weights = rules.read_weights(sample_weight, len(labels))
+        fitted_elsewhere = source.fitted_model()
+        listed = self.classes
+        if listed is None and fitted_elsewhere is not None:
+            listed = fitted_elsewhere.classes_
+        # A class whose rows all have weight 0 is gone, unless columns or a code count on it.
+        counted = (
+            labels if weights is None or self._sized_by_classes(source) else labels[weights > 0]
+        )
+        classes = find_classes(counted, listed, self.unknown)
+        rules.check(classes)
+        numbers = number_labels(labels, classes, weights)
+        pairwise = source.trains and is_pairwise(self.estimator)
+        if pairwise and X.shape != (len(labels), len(labels)):
+            raise ValueError(f"a precomputed kernel must be square, but X has shape {X.shape}")
 
-    def _adopt(self, operation: Operation) -> None:
-        self._fitted = replace(self._fitted, operation=operation)
-        self.operating_point_ = operation.point
+        is_counted = np.ones(len(labels), bool) if weights is None else weights > 0
+        is_known = numbers < len(classes)
+        # No learner sees an unknown row, so any class can stand in for its label.
+        targets = np.where(is_known, numbers, 0)
+        class_weight = self._class_weights(classes, numbers, weights)
+        fit_params, split_params = route(self, weights, params, source.trains)
+        if class_weight is not None and source.trains:
+            fit_params = with_class_weights(fit_params, self.estimator, class_weight[targets])
+        cells = as_cells(X)
+        repeats = find_repeats(cells, numbers, weights, n_threads)
+        units = repeats.units
+        if split_params.get("groups") is not None:
+            units = np.unique(np.asarray(split_params["groups"]), return_inverse=True)[1]
+            repeats = replace(repeats, truth=replace(repeats.truth, groups=units))
+        problem = Problem(
+            data=TrainingData(X, targets, weights, fit_params, pairwise, n_threads, units),
+            cells=cells,
+            rows=np.flatnonzero(is_counted & is_known),
+            examples=np.flatnonzero(is_counted & ~is_known),
+            units=repeats.units,
+            classes=classes,
+            class_weight=class_weight,
+            features=features,
+            column_labels=column_labels,
+            cv=self.cv,
+            split_params=split_params,
+            random_state=self.random_state,
+            generator=generator,
+        )
+        return problem, repeats
+
+    def _adopt(self, fitted: FittedModel) -> None:
+        self._fitted = fitted
+        self.operating_point_ = fitted.operation.point
 
     def calibrate(
         self,
         X: Rows,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         *,
-        reject: Rule | None = None,
+        reject: Reject = None,
         sample_weight: ArrayLike | None = None,
+        sampling_rate: ArrayLike | None = None,
     ) -> Self:
         """Sets the operating point from rows that the model has never seen. Nothing is retrained.
 
-        `reject` becomes the model's rule; by default the rule stays.
+        Parameters
+        ----------
+        X : array, frame, sparse matrix or texts
+            Rows like the ones to come. Rows that the model was trained on are refused, and so are
+            only accepted or only reviewed ones.
+        y : array of shape (n,), optional
+            Their labels. A budget (`MaxReject`) needs none.
+        reject : rule or list of rules, optional
+            Becomes the model's rule. By default the rule stays.
+        sample_weight : array of shape (n,), optional
+            A weight acts as that many rows.
+        sampling_rate : float or array of shape (n,), optional
+            Each row's chance of having been labelled, such as 1 if it was reviewed and 0.02 if it
+            was accepted and then audited. Unlike a weight, it adds no rows to the intervals.
+
+        Returns
+        -------
+        self
+            If this fails, the model stays as it was.
         """
         X = self._predictor_for(X).arrange(X)
+        fitted = self._fitted
         reject = self.reject if reject is None else reject
-        labels, weights = _labelled_rows(X, y, sample_weight, checked_rule(reject))
-        numbers = _class_numbers(labels, self.classes_, weights)
-        self._adopt(self._operate_on(X, numbers, weights, reject, self._fitted.plan))
+        if not count_rows(X):
+            raise ValueError("X has 0 samples, but at least one row is needed")
+        weights = RuleList(reject).read_weights(sample_weight, count_rows(X))
+        numbers = None
+        if y is not None:
+            numbers = number_labels(read_labels(y, count_rows(X)), fitted.classes, weights)
+        n_threads = as_threads(self.n_threads)
+        self._adopt(calibrated(fitted, reject, X, numbers, weights, sampling_rate, n_threads))
         self.reject = reject
         return self
 
-    def with_reject(self, reject: Rule | None) -> Self:
-        """A copy with another rule, set from the held-out rows of the last `fit` or `calibrate`."""
+    def with_reject(self, reject: Reject) -> Self:
+        """A copy with other rules, set from the held-out rows of the last `fit` or `calibrate`."""
         check_is_fitted(self)
-        fitted = self._fitted
-        operation = switch(reject, fitted.candidates, fitted.operation.frontier, fitted.classes)
+        fitted = self._fitted.with_reject(reject)
         other = copy.copy(self)
         # `set_params` on the copy must not reach into this model's learner or decoder.
         for name in vars(self).keys() & {"estimator", "decoder"}:
             setattr(other, name, clone(getattr(self, name), safe=False))
         other.reject = reject
-        other._adopt(operation)
+        other._adopt(fitted)
         return other
 
     def set_params(self, **params: Any) -> Self:
@@ -231,8 +285,8 @@ class SelectiveClassifier(
         }
         if own:
             rule = params.get("reject", self.reject)
-            if rule is None:
-                raise ValueError(f"reject is None, so it has no {', '.join(own)}; set a rule first")
+            if rule is None or isinstance(rule, list | tuple):
+                raise ValueError(f"reject is {rule}, so it has no {', '.join(own)}; set one rule")
             params["reject"] = replace(rule, **own)
         super().set_params(**params)
         return self
@@ -257,16 +311,24 @@ class SelectiveClassifier(
         self, X: Rows, y: ArrayLike, *, sample_weight: ArrayLike | None = None
     ) -> list[tuple[dict[str, object], ErrorRejectCurve]]:
         """For each of the decoder's candidates, simplest first, its settings and its curve."""
-        scores = self._scores(X)
-        labels, weights = _labelled_rows(scores, y, sample_weight, AcceptAll())
-        numbers = _class_numbers(labels, self.classes_, weights)
-        costs = self._fitted.operation.chosen.rejector.costs
+        X = self._predictor_for(X).arrange(X)
+        scores = self._fitted.scorer.engine.tabulate(X, n_threads=self.n_threads)
+        weights = checked_weights(sample_weight, len(scores))
+        numbers = number_labels(read_labels(y, len(scores)), self._fitted.classes, weights)
+        chosen = self._fitted.operation.chosen
+        cells = as_cells(X)
         curves = []
-        for candidate in self._fitted.candidates:
-            engine = Engine.for_decoding(
-                candidate.decoding, replace(candidate.rejector, costs=costs)
-            )
-            decided = engine.decide(scores, self.n_threads)
+        for number, candidate in enumerate(self._fitted.candidates):
+            rejector = candidate.rejector
+            if chosen.candidate.rejector.costs is not None:
+                recalibration = (
+                    chosen.candidate.rejector.recalibration if number == chosen.number else None
+                )
+                rejector = replace(
+                    rejector, costs=chosen.candidate.rejector.costs, recalibration=recalibration
+                )
+            engine = Engine.for_decoding(candidate.decoding, rejector, candidate.familiarity)
+            decided = engine.decide_scores(scores, cells, as_threads(self.n_threads))
             curve = error_reject_curve(
                 numbers,
                 decided.label,
@@ -280,23 +342,22 @@ class SelectiveClassifier(
     def explain(self, row: Rows) -> Explanation:
         """Why one row was accepted or rejected. Print the result, or read its fields."""
         check_is_fitted(self)
-        if hasattr(row, "to_frame") and hasattr(row, "index"):
-            row = row.to_frame().T.infer_objects()
-        elif isinstance(row, str):
-            row = [row]
-        elif hasattr(self, "n_features_in_") and not is_sparse(row) and np.ndim(row) == 1:
-            row = as_array(row, "row")[None]
+        row = one_row(row, self._fitted.features)
         scores = self._scores(row)
         if len(scores) != 1:
             raise ValueError(f"explain takes one row, but got {len(scores)}")
-        return explain(scores, self._fitted.operation, self.classes_)
+        return explain(
+            scores, self._fitted.predictor.decide(row, PLAIN), self._fitted.operation, self.classes_
+        )
 
-    def _decide(self, X: Rows, n_threads: int | None) -> Decisions:
-        return self._predictor_for(X).decide(X, self.n_threads if n_threads is None else n_threads)
+    def _decide(self, X: Rows, request: Request) -> Decisions:
+        if request.n_threads is None and self.n_threads is not None:
+            request = request._replace(n_threads=as_threads(self.n_threads))
+        return self._predictor_for(X).decide(X, request)
 
-    def _no_decisions(self) -> Decisions:
+    def _class_labels(self) -> Array:
         check_is_fitted(self)
-        return self._fitted.predictor.no_decisions()
+        return self.classes_
 
     def _scores(self, X: Rows) -> Array:
         """The scores that the decoder reads."""
@@ -313,11 +374,11 @@ class SelectiveClassifier(
             if type(X) is not np.ndarray and column_names(X) is not None:
                 name = type(self).__name__
                 message = f"X has feature names, but {name} was fitted without feature names"
-                warnings.warn(message, UserWarning, stacklevel=3)
+                warn(message)
         elif isinstance(X, np.ndarray | list):
             name = type(self).__name__
             message = f"X does not have valid feature names, but {name} was fitted with them"
-            warnings.warn(message, UserWarning, stacklevel=3)
+            warn(message)
         return fitted.predictor
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -332,31 +393,3 @@ class SelectiveClassifier(
     def get_metadata_routing(self) -> MetadataRouter:
         """Routes metadata from `fit` to the learners' `fit` and to the splitter."""
         return router(self)
-
-
-def _class_numbers(labels: Array, classes: Array, weights: Array | None) -> Array:
-    if weights is not None:
-        # The label of a row with no weight need not be a class.
-        labels = np.where(weights > 0, labels, labels[[weights.argmax()]])
-    return class_numbers(labels, classes)
-
-
-def _labelled_rows(
-    X: Rows, y: ArrayLike, sample_weight: ArrayLike | None, rule: Rule
-) -> tuple[Array, Array | None]:
-    labels = as_array(y, "y")
-    if labels.shape[1:] == (1,):
-        column_or_1d(np.zeros(labels.shape), warn=True)
-        y = labels[:, 0]
-    labels = as_labels(y, "y")
-    if len(labels) != count_rows(X):
-        raise ValueError(
-            f"X and y have inconsistent numbers of samples: {count_rows(X)} and {len(labels)}"
-        )
-    if not len(labels):
-        raise ValueError("X has 0 samples, but at least one labelled row is needed")
-    if sample_weight is not None and is_guarantee(rule):
-        raise ValueError(
-            "a guarantee counts independent rows, so it takes no sample_weight; drop one of the two"
-        )
-    return labels, checked_weights(sample_weight, len(labels))

@@ -1,35 +1,43 @@
 """The error-correcting output code classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import clone
 from sklearn.base import BaseEstimator
 
 from .._arrays.codes import build_code, check_code
 from .._decoding.base import Decoder
+from .._decoding.column_order import expect_column_order
 from .._decoding.learned import LearnedDecoder
 from .._decoding.loss import LossDecoder, TrimmedLossDecoder
 from .._decoding.roecoc import ROECOCDecoder
-from .._reject.rules import Rule
+from .._reject.rule_list import Reject
+from .._runtime.stages import LossDecoding
 from .._stored import public
 from .._training.adoption import adopt
+from .._training.class_weight import ClassWeight, class_weights, learners_class_weights
+from .._training.data import is_pairwise
 from .._training.discriminant import learn_code
+from .._training.problem import Problem
 from .._training.sources import (
     AdoptedColumns,
     PrecomputedColumns,
-    Problem,
     ScoreSource,
     TrainedColumns,
     is_precomputed,
 )
 from .._training.splits import CrossValidation
-from .._validation.arrays import Array, Rows, as_code
+from .._validation.arrays import Array, Rows, as_code, is_sparse
+from .._validation.classes import Classes
 from .._validation.frames import axis_labels
 from .._validation.labels import expect_class_order
 from .._validation.parameters import Seed, expect_choice
 from .base import SelectiveClassifier, Trained
+from .unknown_rows import with_examples, with_familiarity
 
 _DECODERS = {
     "learned": LearnedDecoder,
@@ -55,16 +63,24 @@ class ECOCClassifier(SelectiveClassifier):
         rows that the learners were not trained on.
     code : str or array of shape (K, L)
         A design of `make_code`, "discriminant" or "discriminant_fisher", or a matrix with rows in
-        the order of `classes_`. "auto" is "ovo+ovr" up to 50 classes, and "ovr" beyond.
+        the order of `classes`. "auto" is "ovo+ovr" up to 50 classes, and "ovr" beyond.
     decoder : {"auto", "learned", "loss", "trimmed", "roecoc"} or a decoder
         "auto" is "learned", except that `code="ovr"`, the choice for speed, gets "loss".
-    reject : MaxReject, MaxRisk, MinCost, Threshold or None
-        None rejects nothing.
+    reject : MaxReject, MaxRisk, MaxMiss, MinCost, Threshold, a list of them, or None
+        All rules of a list hold at once. None rejects nothing.
     cv : int, splitter, iterable of splits, or float
         How held-out scores are made, after which the learners are trained on all rows. A float
         is the share of one validation split, with no training afterwards.
     classes : array of shape (K,), optional
-        The labels and their order, for when y may lack some.
+        The labels, for when y may lack some, in the order of your own code, scores and costs.
+        `classes_` is always sorted.
+    unknown : label, optional
+        Marks rows of no known class, such as "out of scope". It is never a class and trains no
+        learner, and such a row is wrong if it is accepted. The learned decoder also learns from
+        these examples how far from the training rows is too far.
+    class_weight : dict or "balanced", optional
+        How much each of your classes counts in the learners and in the learned decoder. It shapes
+        the answers, and never weighs the stated rates.
     n_jobs : int, optional
         The joblib workers that train columns.
     random_state : int, RandomState or Generator, optional
@@ -100,9 +116,11 @@ class ECOCClassifier(SelectiveClassifier):
         *,
         code: str | ArrayLike = "auto",
         decoder: str | Decoder = "auto",
-        reject: Rule | None = None,
+        reject: Reject = None,
         cv: CrossValidation = 5,
         classes: ArrayLike | None = None,
+        unknown: Hashable | None = None,
+        class_weight: ClassWeight = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
         verbose: int = 0,
@@ -114,6 +132,8 @@ class ECOCClassifier(SelectiveClassifier):
         self.reject = reject
         self.cv = cv
         self.classes = classes
+        self.unknown = unknown
+        self.class_weight = class_weight
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -143,7 +163,7 @@ class ECOCClassifier(SelectiveClassifier):
             raise TypeError(
                 f"from_sklearn takes {', '.join(fixed)} from the fitted model; leave that out"
             )
-        learners, code = adopt(fitted)
+        learners, code = adopt(fitted, is_sparse(X))
         model = cls(fitted.estimator, code=code, classes=fitted.classes_, **params)
         model._fit(AdoptedColumns(fitted, learners), X, y, sample_weight, {})
         return model
@@ -181,18 +201,43 @@ class ECOCClassifier(SelectiveClassifier):
         self.decoder_ = clone(_as_decoder(self.decoder, self.code))
         self.code_book_ = self._make_code(source, problem)
         self.decoder_._check(self.code_book_)
-        scorer, held = source.fit(problem, self.code_book_)
-        remembers = isinstance(self.decoder_, LearnedDecoder) and not source.trains
-        candidates, cross_fit = self.decoder_._fit(held, self.code_book_)
-        return scorer, candidates, cross_fit, held.fingerprint() if remembers else None
+        class_weight = problem.class_weight
+        if source.trains:
+            own = learners_class_weights(self.estimator, problem.classes, self.code_book_)
+            class_weight = own if class_weight is None else class_weight
+        weighs = isinstance(self.decoder_, LearnedDecoder) or (
+            source.trains and "sample_weight" in problem.data.fit_params
+        )
+        if problem.class_weight is not None and not weighs:
+            raise ValueError(
+                "class_weight needs a learner that is trained here and takes sample_weight, "
+                "or decoder='learned'"
+            )
+        scorer, held, probes = source.fit(problem, self.code_book_)
+        if source.is_precomputed:
+            expect_column_order(held, LossDecoding(self.code_book_, "linear", "nonzero", True))
+        candidates, cross_fit = self.decoder_._fit(
+            replace(held, class_weight=class_weight), self.code_book_
+        )
+        folds = with_examples(cross_fit, scorer, problem)
+        learned_from = problem.trained_rows if source.trains else problem.rows[:0]
+        learned_from = problem.rows if self.decoder_._learns() else learned_from
+        # The columns of a kernel matrix are training rows, not features.
+        if isinstance(self.decoder_, LearnedDecoder) and not is_pairwise(self.estimator):
+            candidates, folds = with_familiarity(candidates, folds, problem, source)
+            learned_from = np.r_[learned_from, problem.examples]
+        return Trained(scorer, candidates, folds, learned_from, probes)
+
+    def _class_weights(self, classes: Classes, y: Array, weights: Array | None) -> Array | None:
+        return class_weights(self.class_weight, classes, y, weights)
 
     def _make_code(self, source: ScoreSource, problem: Problem) -> Array:
         n_classes = len(problem.classes)
         if not isinstance(self.code, str):
             code = as_code(self.code).copy()
-            expect_class_order(axis_labels(self.code)[:1], problem.classes, "code")
-            check_code(code, problem.classes)
-            return code
+            expect_class_order(axis_labels(self.code)[:1], problem.classes.listed, "code")
+            check_code(code, problem.classes.listed)
+            return problem.classes.sort(code)
         design = self.code
         if not source.trains and any(name in design for name in _UNDETERMINED_DESIGNS):
             raise ValueError(
@@ -209,7 +254,12 @@ class ECOCClassifier(SelectiveClassifier):
             X = data.features(rows, rows)
             return learn_code(X, data.y[rows], weights, n_classes, problem.generator, criterion)
 
-        return build_code(design, n_classes, random_state=problem.generator, learn=learn)
+        code = build_code(design, n_classes, random_state=problem.generator, learn=learn)
+        if n_classes == 2:
+            # As in scikit-learn, a binary score is positive for the second class.
+            code = np.array([[-1], [1]], np.int8)
+        # The rows of a learned code are already those of the sorted classes.
+        return code if "discriminant" in design else problem.classes.sort(code)
 
 
 def _as_decoder(decoder: str | Decoder, code: str | ArrayLike) -> Decoder:

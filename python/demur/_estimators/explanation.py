@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import _core
-from .._reject.rules import Rule
+from .._arrays.decisions import Decisions
+from .._reject.rule_list import Reject
 from .._runtime.engine import Engine
 from .._runtime.stages import GivenScores, LossDecoding
 from .._stored import Versioned, public
 from .._validation.arrays import Array
+from .._validation.labels import class_numbers
 from .operation import Operation
 
 _SHOWN = 12
@@ -26,7 +28,7 @@ class Explanation(Versioned):
     columns whose score fell in their band. Without a code, those four are empty.
     """
 
-    rule: Rule | None
+    rule: Reject
     threshold: float
     confidence: float
     rejected: bool
@@ -37,6 +39,7 @@ class Explanation(Versioned):
     scores: Array
     signs: Array
     abstained: Array
+    unfamiliar: bool = False
 
     def __str__(self) -> str:
         outcome, relation = ("Rejected", "is below") if self.rejected else ("Accepted", "reaches")
@@ -46,6 +49,8 @@ class Explanation(Versioned):
             f"Winner {self.label!r} (p = {self.probabilities[0]:.3f}), runner-up "
             f"{self.runner_up!r} (p = {self.probabilities[1]:.3f}).",
         ]
+        if self.unfamiliar:
+            lines.insert(1, "The row is unlike the training rows, which lowers its confidence.")
         for place in np.argsort(-np.abs(self.scores), kind="stable")[:_SHOWN]:
             column = self.columns[place]
             score = self.scores[place]
@@ -68,11 +73,10 @@ class Explanation(Versioned):
         return "\n".join(lines)
 
 
-def explain(scores: Array, operation: Operation, classes: Array) -> Explanation:
-    decoding = operation.chosen.decoding
-    rejector = operation.chosen.rejector
-    decided = Engine.for_decoding(decoding, rejector).decide(scores)
-    pair = [decided.label[0], decided.runner_up[0]]
+def explain(scores: Array, decided: Decisions, operation: Operation, classes: Array) -> Explanation:
+    decoding = operation.chosen.candidate.decoding
+    rejector = operation.chosen.candidate.rejector
+    pair = class_numbers(np.r_[decided.label, decided.runner_up], classes)
     without_costs = Engine.for_decoding(decoding, replace(rejector, costs=None))
     first, second = without_costs.tabulate(scores, probabilities=True)[0, pair].tolist()
     row = scores[0].astype(float)
@@ -89,8 +93,8 @@ def explain(scores: Array, operation: Operation, classes: Array) -> Explanation:
     confidence = float(decided.confidence[0])
     rejected = bool(decided.rejected[0])
     return Explanation(
-        operation.rule,
-        rejector.threshold,
+        operation.reject,
+        float(np.broadcast_to(rejector.thresholds, len(classes))[pair[0]]),
         confidence,
         rejected,
         label,
@@ -100,4 +104,5 @@ def explain(scores: Array, operation: Operation, classes: Array) -> Explanation:
         row[columns],
         words[0, columns],
         abstained,
+        bool(decided.unfamiliar[0]),
     )

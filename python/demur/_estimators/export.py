@@ -12,8 +12,10 @@ from .._runtime.stages import Scaling
 from .._stored import public
 from .._training.column_learners import ConstantScore
 from .._validation.arrays import Array
+from .._validation.frames import are_shuffled_numbers
 from .ecoc import ECOCClassifier
 from .pipelines import unwrap
+from .supervised_steps import expect_unseen_by_steps
 
 
 @public
@@ -31,6 +33,8 @@ def compile_model(model: BaseEstimator) -> CompiledModel:
             f"cannot compile {name}: it is a {type(last).__name__}, not a fitted ECOCClassifier"
         )
     check_is_fitted(last)
+    expect_unseen_by_steps(steps, last)
+    steps = [part for name, step in steps for part in _thawed(name, step)]
     fitted = last._fitted
     if fitted.scorer.engine.score is not None:
         learner = next(
@@ -50,8 +54,21 @@ def compile_model(model: BaseEstimator) -> CompiledModel:
         factors = factors * factor
     scaling = Scaling(centers, factors) if steps else None
     names = getattr(steps[0][1] if steps else last, "feature_names_in_", None)
+    if (
+        not steps
+        and fitted.features.labels is not None
+        and are_shuffled_numbers(fitted.features.labels)
+    ):
+        # As names, they are still matched with the numbers of later frames.
+        names = [str(label) for label in fitted.features.labels]
     stages = copy.deepcopy(fitted.stages._replace(scaling=scaling))
     return CompiledModel(last.classes_.copy(), None if names is None else tuple(names), stages)
+
+
+def _thawed(name: str, step: BaseEstimator) -> list[tuple[str, BaseEstimator]]:
+    """The steps inside a frozen one."""
+    before, last = unwrap(step)
+    return [part for inner in before for part in _thawed(*inner)] + [(name, last)]
 
 
 def _affine(name: str, step: BaseEstimator) -> tuple[Array | float, Array | float]:

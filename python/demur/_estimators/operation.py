@@ -1,112 +1,162 @@
-"""From candidates, held-out rows and a rule to the way that a model operates."""
+"""From candidates, held-out rows and rules to the way that a model operates."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any
 
 import numpy as np
 
-from .._arrays.decisions import Decisions
-from .._arrays.functions import error_reject_curve
 from .._decoding.base import Candidate
-from .._decoding.held_out import CrossFit, decide_held_out, truth_of
-from .._reject.frontier import Frontier, cheapest, points_of
+from .._decoding.recalibration import fit_recalibration
 from .._reject.operating_point import OperatingPoint
-from .._reject.rules import Rule, checked_rule, is_guarantee
+from .._reject.outcomes import Outcomes
+from .._reject.rule import Calibration
+from .._reject.rule_list import Reject, RuleList, Solution
 from .._stored import Versioned, private_record
-from .._validation.arrays import Array
+from .._validation.arrays import Array, count_rows
+from .._validation.classes import Classes
+from .judging import Judge
+
+# A later candidate must leave this many standard errors fewer errors than the simplest.
+_EVIDENCE = 2.0
+# Answers of least expected cost give way to the plain ones if those cost less than this share.
+_CLEARLY_CHEAPER = 0.98
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class Option(Versioned):
+    """A candidate, its number among the decoder's, and how it decided the held-out rows."""
+
+    number: int
+    candidate: Candidate
+    outcomes: Outcomes
 
 
 @private_record
 @dataclass(frozen=True, eq=False)
 class Operation(Versioned):
-    """The rule, the candidate that it chose with its threshold, and what else it could have."""
+    """The user's rules, the option that they chose with its thresholds, and the other options.
 
-    rule: Rule | None
-    chosen: Candidate
+    `options` starts with the simplest candidate, and holds the others that are ever clearly better.
+    """
+
+    reject: Reject
+    chosen: Option
     point: OperatingPoint
-    frontier: Frontier
+    options: list[Option]
+
+
+def judge_options(candidates: list[Candidate], judge: Judge) -> list[Option]:
+    numbered = dict(enumerate(candidates))
+    judged = map(Option, numbered, candidates, judge.outcomes(numbered))
+    simplest = next(judged)
+    better = (
+        option
+        for option in judged
+        if _is_clearly_better(*option.outcomes.curve(), simplest.outcomes).any()
+    )
+    return [simplest, *better]
+
+
+def rejudge(option: Option, options: list[Option], judge: Judge) -> Option:
+    """An earlier option on the rows that `options` were judged on."""
+    if option.candidate.rejector.costs is None:
+        for other in options:
+            if other.number == option.number:
+                return other
+    (outcomes,) = judge.outcomes({option.number: option.candidate})
+    return replace(option, outcomes=outcomes)
 
 
 def operate(
-    reject: Rule | None,
-    candidates: list[Candidate],
-    cross_fit: CrossFit,
-    classes: Array,
-    plan: Frontier | None,
+    reject: Reject,
+    classes: Classes,
+    options: list[Option],
+    current: Option,
+    judge: Judge | None = None,
+    plan: Outcomes | None = None,
 ) -> Operation:
-    rule = checked_rule(reject)
-    y, weights = truth_of(cross_fit)
-    total_weight = len(y) if weights is None else weights.sum()
-    first_rows = cross_fit[0][0]
+    """Applies rules. `current` has the scale of confidence that a `Threshold` refers to.
 
-    def points(decided: Decisions, candidate: Candidate) -> Array:
-        curve = error_reject_curve(
-            y,
-            decided.label,
-            decided.confidence,
-            sample_weight=weights,
-            n_threads=first_rows.n_threads,
+    Costs by class need the rows themselves, from `judge`. `plan` holds the simplest candidate's
+    outcomes on other rows, by which a guarantee aims its tests.
+    """
+    rules = RuleList(reject)
+    rules.check_detail(options[0].outcomes.detail)
+    costs = rules.cost_table(classes)
+
+    def solve(option: Option) -> Solution:
+        same_scale = option.number == 0 and option.candidate.rejector.costs is None
+        # However loose a rule is, it does not mean to accept rows that are far from all others.
+        rejects_far = rules.tuned and option.candidate.familiarity is not None
+        least = option.candidate.rejector.least_threshold if rejects_far else -np.inf
+        thresholds = np.full(len(classes), least)
+        return rules.solve(
+            Calibration(option.outcomes, classes, thresholds, plan if same_scale else None)
         )
-        rounding = 4 * float(np.finfo(first_rows.scores.dtype).eps)
-        return points_of(curve, rounding if candidate.decoding.kind == "loss" else 0.0)
 
-    curves = (
-        points(decide_held_out(cross_fit, number, candidate.rejector), candidate)
-        for number, candidate in enumerate(candidates)
+    # Choosing among candidates would be more tests, so a guarantee keeps to the simplest.
+    choices = [current] if rules.keeps_scale else options[:1] if rules.guarantees else options
+    option, solution = _choose(choices, solve, rules)
+    if costs is not None:
+        assert judge is not None
+        by_cost = _with_costs(option, costs, judge)
+        other = solve(by_cost)
+        plain_cost = rules.objective(solution.calibration)
+        if rules.guarantees or plain_cost >= _CLEARLY_CHEAPER * rules.objective(other.calibration):
+            option = by_cost
+            solution = other
+    solution.report()
+
+    thresholds = solution.calibration.thresholds
+    point = rules.describe(solution.calibration, option.candidate.settings)
+    stored = [replace(one, outcomes=one.outcomes.thinned(thresholds)) for one in options]
+    outcomes = (
+        stored[options.index(option)].outcomes
+        if option in options
+        else option.outcomes.thinned(thresholds)
     )
-    simplest = next(curves)
-    frontier = Frontier.of(chain([simplest], curves), len(y), total_weight, rule.best)
-    if is_guarantee(rule):
-        point = rule.certify(simplest, len(y), plan)
-        return _at(point, reject, candidates[0], frontier, confidence_level=rule.confidence_level)
-    costs = rule.cost_table(classes)
-    if costs is None:
-        return switch(reject, candidates, frontier, classes)
-    number = int(rule.pick(frontier)["candidate"])
-    candidate = replace(
-        candidates[number], rejector=replace(candidates[number].rejector, costs=costs)
+    rejector = replace(
+        option.candidate.rejector,
+        thresholds=thresholds if point.class_thresholds else thresholds[:1],
     )
-    decided = decide_held_out(cross_fit, number, candidate.rejector)
-    shares = (np.ones(len(y)) if weights is None else weights) / total_weight
-    point, cost = cheapest(
-        points(decided, candidate),
-        decided.confidence,
-        shares * costs[decided.label, y],
-        shares * costs[-1, y],
-    )
-    return _at(point, reject, candidate, frontier, cost=cost)
+    chosen = Option(option.number, replace(option.candidate, rejector=rejector), outcomes)
+    return Operation(copy.copy(reject), chosen, point, stored)
 
 
-def switch(
-    reject: Rule | None, candidates: list[Candidate], frontier: Frontier, classes: Array
-) -> Operation:
-    """Applies a rule that needs no rows."""
-    rule = checked_rule(reject)
-    if is_guarantee(rule):
-        raise ValueError(
-            "a guarantee needs rows that nothing was chosen on; call calibrate(X, y, "
-            f"reject={rule}) with new rows"
-        )
-    if rule.cost_table(classes) is not None:
-        raise ValueError(
-            "costs by class change the labels, so they need rows; call calibrate(X, y, "
-            "reject=MinCost(...))"
-        )
-    point = rule.pick(frontier)
-    return _at(
-        point, reject, candidates[int(point["candidate"])], frontier, cost=rule.mean_cost(point)
+def _choose(
+    options: list[Option], solve: Callable[[Option], Solution], rules: RuleList
+) -> tuple[Option, Solution]:
+    """The first option, unless another is clearly better where the rules put its thresholds."""
+    simplest, *others = options
+    eligible = [(simplest, solve(simplest))]
+    for option in others:
+        solution = solve(option)
+        reject = solution.calibration.rejected_share.rate
+        error = solution.calibration.error_share.rate
+        if solution.clash is None and _is_clearly_better(reject, error, simplest.outcomes):
+            eligible.append((option, solution))
+    return min(
+        eligible, key=lambda pair: (pair[1].clash is not None, rules.objective(pair[1].calibration))
     )
 
 
-def _at(
-    point: Array, rule: Rule | None, candidate: Candidate, frontier: Frontier, **more: Any
-) -> Operation:
-    threshold, reject, error, risk = (
-        float(point[name]) for name in ("threshold", "reject", "error", "risk")
+def _is_clearly_better(reject: Array | float, error: Array | float, rival: Outcomes) -> Array:
+    rival_reject, rival_error = rival.curve()
+    theirs = rival_error[np.maximum(np.searchsorted(rival_reject, reject, "right") - 1, 0)]
+    n_rows = rival.share(rival.everything, rival.everything).n_rows / rival.rows_per_unit
+    return np.asarray(theirs - error > _EVIDENCE * np.sqrt((theirs + error) / n_rows))
+
+
+def _with_costs(option: Option, costs: Array, judge: Judge) -> Option:
+    """The same decoding, answering the class of least expected cost."""
+    plain = option.candidate
+    n_classes = costs.shape[1]
+    recalibration = fit_recalibration(
+        judge.cross_fit, option.number, plain, count_rows(judge.cells), n_classes
     )
-    chosen = replace(candidate, rejector=replace(candidate.rejector, threshold=threshold))
-    summary = OperatingPoint(
-        threshold, reject, error, risk, frontier.n_rows, dict(candidate.settings), **more
+    rejector = replace(
+        plain.rejector, costs=np.ascontiguousarray(costs), recalibration=recalibration
     )
-    return Operation(rule, chosen, summary, frontier)
+    return rejudge(replace(option, candidate=replace(plain, rejector=rejector)), [], judge)

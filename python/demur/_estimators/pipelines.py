@@ -1,16 +1,23 @@
 """Reaching the model at the end of a Pipeline or inside a search."""
 
+from functools import partial
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from .._arrays.decisions import Decisions
+from .._arrays.decisions import Decisions, refusals
 from .._runtime.batches import DecidesInBatches
+from .._runtime.request import Request
 from .._stored import public
-from .._validation.arrays import Rows, count_rows
+from .._validation.arrays import Array, Rows, count_rows
+from .._validation.frames import index_of
+from .._validation.missing import apply_to_valid_rows
 from .base import SelectiveClassifier
+from .supervised_steps import expect_unseen_by_steps
 
 
 def unwrap(model: BaseEstimator) -> tuple[list[tuple[str, BaseEstimator]], BaseEstimator]:
@@ -23,7 +30,9 @@ def unwrap(model: BaseEstimator) -> tuple[list[tuple[str, BaseEstimator]], BaseE
         return [], model
     steps = []
     for name, step in model.steps:
-        before, last = unwrap(step)
+        # A frozen step in front stays frozen, which says that it was fitted on other rows.
+        is_frozen_step = isinstance(step, FrozenEstimator) and step is not model.steps[-1][1]
+        before, last = ([], step) if is_frozen_step else unwrap(step)
         steps += [*before, (name, last)]
     *before, (_, last) = steps
     return [(name, step) for name, step in before if step not in (None, "passthrough")], last
@@ -51,21 +60,78 @@ class _WholePipeline(DecidesInBatches):
     def __init__(self, model: BaseEstimator) -> None:
         self.model = model
         self.last = last_step(model, DecidesInBatches)
+        expect_unseen_by_steps(unwrap(model)[0], self.last)
 
-    def _decide(self, X: Rows, n_threads: int | None) -> Decisions:
-        if not count_rows(X) and self.last is not self.model:
+    def _decide(self, X: Rows, request: Request) -> Decisions:
+        if self.last is self.model:
+            return self.last._decide(X, request)
+        if not count_rows(X):
             # scikit-learn's transformers refuse an empty batch.
-            return self._no_decisions()
-        return self.last._decide(transform(self.model, X), n_threads)
+            return refusals(self._class_labels(), 0, 0.0, request.top)
+        if request.rejects_invalid:
+            rows, valid = apply_to_valid_rows(partial(transform, self.model), X)
+            decided = self.last._decide(rows, request) if rows is not None else None
+            decided = _with_refusals(decided, valid, self.last, request.top)
+        else:
+            decided = self.last._decide(transform(self.model, X), request)
+        return decided._indexed(index_of(X))
 
-    def _no_decisions(self) -> Decisions:
-        return self.last._no_decisions()
+    def _class_labels(self) -> Array:
+        return self.last._class_labels()
+
+
+def _with_refusals(
+    decided: Decisions | None, valid: Array, last: BaseEstimator, top: int | None
+) -> Decisions:
+    """The decisions of the `valid` rows, and refusals for the others."""
+    if decided is not None and valid.all():
+        return decided
+    stages = last._fitted.stages if isinstance(last, SelectiveClassifier) else last._stages
+    refused = refusals(
+        last._class_labels(), int(np.count_nonzero(~valid)), stages.rejector.least_confidence, top
+    )
+    if decided is None:
+        return refused
+    return Decisions.concatenate([decided, refused])[np.argsort(np.argsort(~valid, kind="stable"))]
 
 
 @public
-def decide(model: BaseEstimator, X: Rows, *, n_threads: int | None = None) -> Any:
+def decide(
+    model: BaseEstimator,
+    X: Rows,
+    *,
+    top: int | None = None,
+    invalid: str = "raise",
+    n_threads: int | None = None,
+) -> Any:
     """The decisions of a demur model, also at the end of a `Pipeline` or inside a fitted search.
 
-    X may be anything that the model's own `decide` takes.
+    X and the options are those of the model's own `decide`.
     """
-    return _WholePipeline(model).decide(X, n_threads=n_threads)
+    return _WholePipeline(model).decide(X, top=top, invalid=invalid, n_threads=n_threads)
+
+
+@public
+def calibrate(
+    model: BaseEstimator, X: Rows, y: ArrayLike | None = None, **options: Any
+) -> BaseEstimator:
+    """Calibrates a demur model at the end of a `Pipeline` or inside a fitted search.
+
+    Parameters
+    ----------
+    model : estimator
+        Fitted. Its last step's operating point is changed in place.
+    X : array, frame, sparse matrix or texts
+        New rows, as the whole model takes them.
+    y : array of shape (n,), optional
+        Their labels. A budget (`MaxReject`) needs none.
+    **options
+        `reject`, `sample_weight` and `sampling_rate`, as in `ECOCClassifier.calibrate`.
+
+    Returns
+    -------
+    estimator
+        The same `model`.
+    """
+    last_step(model).calibrate(transform(model, X), y, **options)
+    return model

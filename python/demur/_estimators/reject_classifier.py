@@ -1,17 +1,21 @@
 """The reject rules around any classifier."""
 
+from collections.abc import Hashable
+
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
 from .._decoding.class_scores import fit_class_scores
-from .._reject.rules import Rule
+from .._decoding.column_order import expect_column_order
+from .._reject.rule_list import Reject
+from .._runtime.stages import GivenScores
 from .._stored import public
 from .._training.classifier import score_kind
+from .._training.problem import Problem
 from .._training.sources import (
     FrozenClassifier,
     PrecomputedClassScores,
-    Problem,
     ScoreSource,
     TrainedClassifier,
     is_precomputed,
@@ -19,6 +23,7 @@ from .._training.sources import (
 from .._training.splits import CrossValidation
 from .._validation.parameters import Seed, expect_choice
 from .base import SelectiveClassifier, Trained
+from .unknown_rows import with_examples
 
 
 @public
@@ -29,12 +34,12 @@ class RejectClassifier(SelectiveClassifier):
     ----------
     estimator : classifier, FrozenEstimator or "precomputed"
         A frozen one is not trained, and all rows count as held out. With "precomputed", X holds
-        n x K held-out scores in the order of `classes`.
+        n x K held-out scores in the order of `classes`, or for two classes only the second's.
     scores : {"proba", "logits"}
         What precomputed scores are; logits go through a softmax. For an estimator, "logits" asks
         for `decision_function`, which is also used where there is no `predict_proba`, and whose
         softmax gets a fitted temperature.
-    reject, cv, classes, n_jobs, random_state, verbose, n_threads
+    reject, cv, classes, unknown, n_jobs, random_state, verbose, n_threads
         As in `ECOCClassifier`.
 
     Attributes
@@ -56,9 +61,10 @@ class RejectClassifier(SelectiveClassifier):
         self,
         estimator: BaseEstimator | str,
         *,
-        reject: Rule | None = None,
+        reject: Reject = None,
         cv: CrossValidation = 5,
         classes: ArrayLike | None = None,
+        unknown: Hashable | None = None,
         scores: str = "proba",
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -69,6 +75,7 @@ class RejectClassifier(SelectiveClassifier):
         self.reject = reject
         self.cv = cv
         self.classes = classes
+        self.unknown = unknown
         self.scores = scores
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -83,7 +90,7 @@ class RejectClassifier(SelectiveClassifier):
     def _score_source(self) -> ScoreSource:
         expect_choice(self.scores, "scores", ("proba", "logits"))
         if is_precomputed(self.estimator):
-            return PrecomputedClassScores()
+            return PrecomputedClassScores(self.scores == "logits")
         kind = score_kind(self.estimator, self.scores)
         if isinstance(self.estimator, FrozenEstimator):
             return FrozenClassifier(self.estimator, kind)
@@ -99,6 +106,14 @@ class RejectClassifier(SelectiveClassifier):
         return 0.9 if self._fits_temperature(source) else 1.0
 
     def _train(self, source: ScoreSource, problem: Problem) -> Trained:
-        scorer, held = source.fit(problem, None)
-        kind = source.kind or self.scores
-        return scorer, *fit_class_scores(held, kind, self._fits_temperature(source)), None
+        scorer, held, probes = source.fit(problem, None)
+        kind = "proba" if (source.kind or self.scores) == "proba" else "logits"
+        order = problem.classes.order if source.is_precomputed else None
+        decoding = GivenScores(kind, len(problem.classes), order)
+        if source.is_precomputed:
+            expect_column_order(held, decoding)
+        candidates, cross_fit = fit_class_scores(held, decoding, self._fits_temperature(source))
+        learned_from = problem.trained_rows if source.trains else problem.rows[:0]
+        return Trained(
+            scorer, candidates, with_examples(cross_fit, scorer, problem), learned_from, probes
+        )

@@ -55,6 +55,8 @@ def tally(
     """The classes, and the confusion matrix with a last column for the rejected rows."""
     if not (hasattr(decisions, "label") and hasattr(decisions, "rejected")):
         raise TypeError(f"decisions must be the result of decide, not {type(decisions).__name__}")
+    if isinstance(decisions, Decisions):
+        decisions = Decisions._from_columns(decisions.to_dict())  # Lazy ones are computed once.
     truth = as_labels(y_true, "y_true")
     label = as_labels(decisions.label, "decisions.label")
     agree(truth, label)

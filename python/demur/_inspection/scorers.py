@@ -9,9 +9,11 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._arrays.functions import error_reject_curve
 from .._estimators.pipelines import decide, last_step
-from .._reject.rules import MaxReject, MinCost
+from .._reject.cost_rule import MinCost
+from .._reject.rate_rules import MaxReject
 from .._stored import Versioned, private_record, public
 from .._validation.arrays import Rows
+from .._validation.classes import Classes
 from .reports import tally
 
 
@@ -30,10 +32,17 @@ class SearchScorer(Versioned):
     ) -> float:
         decisions = decide(estimator, X)
         if isinstance(self.setting, MinCost):
-            # With plain costs, a class that training never saw is simply always wrong.
-            classes = last_step(estimator).classes_ if self.setting.by_class else None
-            classes, counts = tally(y_true, decisions, classes, sample_weight)
-            return -float((counts * self.setting.table(classes).T).sum() / counts.sum())
+            if not self.setting.by_class:
+                # With plain costs, a class that training never saw is simply always wrong.
+                labels, counts = tally(y_true, decisions, None, sample_weight)
+                table = self.setting.table(Classes(labels))[:, :-1]
+            else:
+                classes = last_step(estimator)._fitted.classes
+                labels, counts = tally(y_true, decisions, classes.with_unknown, sample_weight)
+                # "Unknown" is never an answer.
+                counts = np.delete(counts, np.s_[len(classes) : -1], axis=1)
+                table = self.setting.table(classes)[:, : len(labels)]
+            return -float((counts * table.T).sum() / counts.sum())
         curve = error_reject_curve(
             y_true, decisions.label, decisions.confidence, sample_weight=sample_weight
         )

@@ -4,6 +4,8 @@ import os
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from .._arrays.decisions import Decisions
 from .._stored import Versioned, public
 from .._validation.arrays import Array, Rows
@@ -13,6 +15,7 @@ from . import model_file
 from .batches import DecidesInBatches
 from .engine import Engine
 from .predictor import Predictor
+from .request import Request
 from .stages import Stages
 
 
@@ -27,7 +30,8 @@ class CompiledModel(Versioned, DecidesInBatches):
         If the model was fitted on a frame, the columns of later frames are matched by name.
     n_features : int
     threshold : float
-        Rows with a lower confidence are rejected.
+        Rows with a lower confidence are rejected; a rule by class may ask more of its answers. To
+        change it, compile the estimator again.
     """
 
     def __init__(
@@ -36,8 +40,9 @@ class CompiledModel(Versioned, DecidesInBatches):
         self.classes = classes
         self.feature_names = feature_names
         self._stages = Stages(*stages)
-        self.threshold = self._stages.rejector.threshold
-        self.n_features, n_classes = Engine(self._stages).prepared(False).shape
+        engine = Engine(self._stages)
+        self.n_features, n_classes = engine.prepared(False).shape
+        engine.decide(np.empty((0, self.n_features)))  # This checks the stages against each other.
         if (
             classes.shape != (n_classes,)
             or len(set(as_labels(classes, "classes").tolist())) != n_classes
@@ -49,6 +54,10 @@ class CompiledModel(Versioned, DecidesInBatches):
             raise ValueError(
                 f"the model has {self.n_features} features, which need as many distinct names"
             )
+
+    @property
+    def threshold(self) -> float:
+        return float(self._stages.rejector.thresholds.min())
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -75,11 +84,11 @@ class CompiledModel(Versioned, DecidesInBatches):
         """Writes to exactly this path. A reader sees the old file or the whole new one."""
         model_file.write(path, self.classes, self.feature_names, self._stages)
 
-    def _decide(self, X: Rows, n_threads: int | None) -> Decisions:
-        return self._predictor.decide(X, n_threads)
+    def _decide(self, X: Rows, request: Request) -> Decisions:
+        return self._predictor.decide(X, request)
 
-    def _no_decisions(self) -> Decisions:
-        return self._predictor.no_decisions()
+    def _class_labels(self) -> Array:
+        return self.classes
 
 
 @public

@@ -20,8 +20,12 @@ from .._validation.arrays import (
     is_borrowed,
     is_sparse,
 )
+from .._validation.cells import as_cells
+from .._validation.core_rows import as_core_rows, as_csr_arrays
+from .._validation.missing import apply_to_valid_rows
 from .._validation.parameters import as_threads
-from .stages import Columns, Decoding, GivenScores, KernelColumns, LinearColumns, Rejector, Stages
+from .request import PLAIN, Request
+from .stages import Columns, Decoding, Familiarity, GivenScores, KernelColumns, Rejector, Stages
 
 # A block has at most this many rows, and this many entries if it has to be copied.
 BLOCK_ROWS = 1 << 18
@@ -52,9 +56,14 @@ class Engine:
         self._labels = None if numbers else classes
 
     @classmethod
-    def for_decoding(cls, decoding: Decoding, rejector: Rejector | None = None) -> "Engine":
+    def for_decoding(
+        cls,
+        decoding: Decoding,
+        rejector: Rejector | None = None,
+        familiarity: Familiarity | None = None,
+    ) -> "Engine":
         """From scores to class numbers."""
-        return cls(Stages(None, None, decoding, rejector or Rejector()))
+        return cls(Stages(None, None, decoding, rejector or Rejector(), familiarity))
 
     @classmethod
     def for_scoring(
@@ -73,54 +82,108 @@ class Engine:
                 self._takes_as_is[SINGLE if single else DOUBLE] = model
         return model
 
-    def decide(self, X: Rows, n_threads: int | None = None) -> Decisions:
+    def decide(self, X: Rows, request: Request = PLAIN) -> Decisions:
         """Decisions with the labels of `classes`, or without those with class numbers."""
-        n_threads = None if n_threads is None else as_threads(n_threads)
         # A small, plain array is the call that a service makes, and every microsecond shows in it.
         if type(X) is np.ndarray and X.ndim == 2 and len(X) <= BLOCK_ROWS:
             model = self._takes_as_is.get(X.dtype)
             if model is not None and X.flags.carray:
-                return self._labelled(*model.decide(X, 0, n_threads))
+                return self._labelled(*model.decide(X, None, 0, *request))
         X = self._sliceable(X)
-        if count_rows(X) <= self._block_rows(X):
-            return self._decide_block(X, 0, n_threads)
-        dtypes = (np.int64 if self._labels is None else self._labels.dtype, bool, DOUBLE)
-        whole = Decisions(*(np.empty(count_rows(X), dtype) for dtype in (*dtypes, dtypes[0])))
-        for rows, block in self._blocks(X):
-            part = self._decide_block(block, rows.start, n_threads)
-            for name, values in part.to_dict().items():
-                getattr(whole, name)[rows] = values
-        return whole
+        size = self._block_rows(X)
+        if count_rows(X) <= size:
+            return self._decide_block(X, 0, request)
+        whole: dict[str, Array] = {}
+        for rows, block in self._blocks(X, size):
+            part = self._decide_block(block, rows.start, request)
+            for name in part.__slots__:
+                if (values := getattr(part, name)) is not None:
+                    if not rows.start:
+                        whole[name] = np.empty((count_rows(X), *values.shape[1:]), values.dtype)
+                    whole[name][rows] = values
+        return Decisions(**whole)
+
+    def decide_scores(
+        self, scores: Array, features: Rows | None, n_threads: int | None
+    ) -> Decisions:
+        """For stages that start at the scores, whose familiarity may read the rows' `features`."""
+        model, scores, dtype = self._convert(scores, 0)
+        familiarity = self.stages.familiarity
+        reads_features = familiarity is not None and familiarity.reads_features
+        rows = as_core_rows(features, dtype) if reads_features else None
+        return self._labelled(*model.decide(scores, rows, 0, None, False, n_threads))
+
+    def predict(self, X: Rows, n_threads: int | None) -> Array:
+        """The labels alone, which spares measuring how confident they are."""
+        X = self._sliceable(X)
+        parts = []
+        for rows, block in self._blocks(X, self._block_rows(X)):
+            model, block, _ = self._convert(block, rows.start)
+            parts.append(model.predict(block, rows.start, n_threads))
+        numbers = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return numbers if self._labels is None else self._labels[numbers]
 
     def tabulate(
-        self, X: Rows, *, probabilities: bool = False, n_threads: int | None = None
+        self,
+        X: Rows,
+        *,
+        probabilities: bool = False,
+        n_threads: int | None = None,
+        first_row: int = 0,
     ) -> Array:
-        """Each class's probability, or else minus its loss."""
+        """Each class's probability, or else minus its loss. Errors count rows from `first_row`."""
         X = self._sliceable(X)
         table = None
-        for rows, block in self._blocks(X):
-            model, block, dtype = self._convert(block, rows.start)
+        for rows, block in self._blocks(X, self._block_rows(X)):
+            model, block, dtype = self._convert(block, first_row + rows.start)
             if table is None:
                 table = np.empty((count_rows(X), model.shape[1]), dtype)
             # Frames and learners may give blocks of different types.
             out = table[rows] if dtype == table.dtype else np.empty_like(table[rows], dtype)
-            model.tabulate(block, rows.start, probabilities, out, as_threads(n_threads))
+            model.tabulate(block, first_row + rows.start, probabilities, out, as_threads(n_threads))
             if out.base is not table:
                 table[rows] = out
         assert table is not None
         return table
 
-    def _decide_block(self, block: Rows, first: int, n_threads: int | None) -> Decisions:
-        model, block, _ = self._convert(block, first)
-        return self._labelled(*model.decide(block, first, n_threads))
+    def tabulate_in_blocks(self, X: Rows, n_threads: int | None) -> Iterator[tuple[slice, Array]]:
+        """`tabulate` for a table too large to hold."""
+        size = max(BLOCK_ENTRIES // self.prepared(False).shape[1], 1)
+        for rows, block in self._blocks(self._sliceable(X), size):
+            yield rows, self.tabulate(block, n_threads=n_threads, first_row=rows.start)
+
+    def _decide_block(self, block: Rows, first: int, request: Request) -> Decisions:
+        model, rows, dtype = self._convert(block, first, request.rejects_invalid)
+        features = None
+        familiarity = self.stages.familiarity
+        if self.score is not None and familiarity is not None and familiarity.reads_features:
+            features = as_core_rows(as_cells(block), dtype)
+        return self._labelled(*model.decide(rows, features, first, *request))
 
     def _labelled(
-        self, label: Array, rejected: Array, confidence: Array, second: Array
+        self,
+        label: Array,
+        rejected: Array,
+        confidence: Array,
+        second: Array,
+        unfamiliar: Array,
+        top: Array | None,
     ) -> Decisions:
         labels = self._labels
         if labels is None:
-            return Decisions(label, rejected, confidence, second)
-        return Decisions(labels[label], rejected, confidence, labels[second])
+            return Decisions(label, rejected, confidence, second, unfamiliar, top)
+        top = None if top is None else labels[top]
+        return Decisions(labels[label], rejected, confidence, labels[second], unfamiliar, top)
+
+    def _score_valid_rows(self, score: ScoreFunction, block: Rows, first: int) -> Array:
+        """A row that the learners cannot take gets NaN, which the core then rejects."""
+        scores, valid = apply_to_valid_rows(lambda rows: score(rows, first), block)
+        if scores is not None and valid.all():
+            return scores
+        table = np.full((len(valid), self.prepared(False).shape[0]), np.nan)
+        if scores is not None:
+            table[valid] = scores
+        return table
 
     def _sliceable(self, X: Rows) -> Rows:
         if is_sparse(X):
@@ -142,10 +205,9 @@ class Engine:
             width += self.prepared(False).shape[0]
         return max(1, min(BLOCK_ROWS, BLOCK_ENTRIES // max(width, 1)))
 
-    def _blocks(self, X: Rows) -> Iterator[tuple[slice, Rows]]:
+    def _blocks(self, X: Rows, size: int) -> Iterator[tuple[slice, Rows]]:
         """At least one block, so that an empty batch is checked like any other."""
         n_rows = count_rows(X)
-        size = self._block_rows(X)
         if n_rows <= size:
             yield slice(0, n_rows), X
             return
@@ -153,31 +215,25 @@ class Engine:
             rows = slice(start, start + size)
             yield rows, X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
-    def _convert(self, block: Rows, first: int) -> tuple[_core.Model, Rows, np.dtype[Any]]:
-        if self.score is not None:
+    def _convert(
+        self, block: Rows, first: int, rejects_invalid: bool = False
+    ) -> tuple[_core.Model, Rows, np.dtype[Any]]:
+        if self.score is not None and rejects_invalid:
+            block = self._score_valid_rows(self.score, block, first)
+        elif self.score is not None:
             block = self.score(block, first)
+        elif rejects_invalid and hasattr(block, "iloc"):
+            # The missing value of pandas' nullable columns is no number.
+            block = block.to_numpy(na_value=np.nan)
         # Kernels always run in float64, as they do in libsvm.
         double = type(self.columns) is KernelColumns
         if type(block) is not np.ndarray and self.columns is not None and is_sparse(block):
-            return self._convert_sparse(block, double)
+            rows = as_csr_arrays(block, DOUBLE if double else None)
+            return self.prepared(rows[0].itemsize == 4), rows, rows[0].dtype
         block = as_floats(block, "X", 2)
         if double:
             block = block.astype(DOUBLE, copy=False)
         return self.prepared(block.itemsize == 4), block, block.dtype
-
-    def _convert_sparse(self, block: Rows, double: bool) -> tuple[_core.Model, Rows, np.dtype[Any]]:
-        expect_dimensions(block, "X", 2)
-        if isinstance(self.columns, LinearColumns) and not block.has_canonical_format:
-            # Sums in the order of the columns give the same bits as dense rows.
-            block = block.copy()
-            block.sum_duplicates()
-        values = as_floats(block.data, "X", 1)
-        dtype = DOUBLE if double or values.itemsize == 8 else SINGLE
-        indices, offsets = (
-            np.ascontiguousarray(a, np.int32) for a in (block.indices, block.indptr)
-        )
-        rows = (values.astype(dtype, copy=False), indices, offsets, block.shape[1])
-        return self.prepared(dtype is SINGLE), rows, dtype
 
 
 def _aligned(value: Any) -> Any:

@@ -15,7 +15,18 @@ import numpy as np
 
 from .._migration import upgrade_file
 from .._validation.arrays import Array
-from .stages import Columns, LearnedDecoding, LossDecoding, Rejector, Scaling, Stages, Term
+from .stages import (
+    Columns,
+    Familiarity,
+    LearnedDecoding,
+    LossDecoding,
+    Recalibration,
+    Rejector,
+    Scaling,
+    Stages,
+    Summary,
+    Term,
+)
 
 FORMAT_VERSION = 2
 MAX_BYTES = 1 << 32
@@ -42,8 +53,12 @@ _RECORDS: dict[str, tuple[Any, ...]] = {
     "decoding": (LossDecoding, LearnedDecoding),
     "terms": get_args(Term),
     "rejector": (Rejector,),
+    "recalibration": (Recalibration,),
+    "familiarity": (Familiarity,),
+    "summary": get_args(Summary),
 }
-_MAY_BE_INFINITE = ("bands", "threshold")
+_OPTIONAL = ("scaling", "columns", "recalibration", "familiarity")
+_MAY_BE_INFINITE = ("bands", "thresholds")
 _PLAIN = (str, int, float, bool)
 
 
@@ -65,7 +80,7 @@ def write(
         arrays["classes"] = classes
     for role, record in stages._asdict().items():
         document[role] = None if record is None else _describe(record, role, arrays)
-    arrays["document"] = np.frombuffer(json.dumps(document).encode(), np.uint8)
+    arrays["document"] = np.frombuffer(json.dumps(document, allow_nan=False).encode(), np.uint8)
     _expect_size(sum(array.nbytes for array in arrays.values()), MAX_BYTES)
 
     target = Path(path).resolve()
@@ -95,6 +110,8 @@ def _describe(record: Any, path: str, arrays: dict[str, Array]) -> dict[str, Any
                 _describe(part, f"{path}.{name}.{number}", arrays)
                 for number, part in enumerate(value)
             ]
+        elif hasattr(value, "kind"):
+            entry[name] = _describe(value, f"{path}.{name}", arrays)
         else:
             entry[name] = value
     return entry
@@ -183,7 +200,7 @@ def _read_arrays(file: BinaryIO) -> dict[str, Array]:
 
 
 def _read_record(role: str, entry: dict[str, Any] | None) -> Any:
-    if entry is None and role in ("scaling", "columns"):
+    if entry is None and role in _OPTIONAL:
         return None
     values = dict(entry or {})
     record = {record.kind: record for record in _RECORDS[role]}[values.pop("kind")]
@@ -192,6 +209,8 @@ def _read_record(role: str, entry: dict[str, Any] | None) -> Any:
     for name, value in values.items():
         if name == "terms":
             values[name] = tuple(_read_record(name, term) for term in value)
+        elif name in _RECORDS and role not in ("terms", "summary"):
+            values[name] = _read_record(name, value)
         must_be_finite = isinstance(value, float | np.ndarray) and name not in _MAY_BE_INFINITE
         if must_be_finite and not np.isfinite(value).all():
             raise ValueError(f"{role}.{name} is not finite")

@@ -3,8 +3,10 @@
 Stored models depend on these names: a change needs a new format version and a migration.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
 
 from .._stored import Versioned, private_record
 from .._validation.arrays import Array
@@ -23,11 +25,13 @@ class Scaling(Versioned):
 @private_record
 @dataclass(frozen=True, eq=False)
 class LinearColumns(Versioned):
-    """Linear learners."""
+    """Linear learners. With `used`, only those of `n_features` features have coefficients."""
 
     kind: ClassVar[str] = "linear"
     coefficients: Array
     intercepts: Array
+    used: Array | None = None
+    n_features: int | None = None
 
 
 @private_record
@@ -97,7 +101,16 @@ class Prototypes(Versioned):
     counts: Array
 
 
-Term: TypeAlias = Coupling | HingeLoss | SignedSum | Prototypes
+@private_record
+@dataclass(frozen=True, eq=False)
+class ClassOffsets(Versioned):
+    """Evidence: a number for each class, whatever the row."""
+
+    kind: ClassVar[str] = "offsets"
+    offsets: Array
+
+
+Term: TypeAlias = Coupling | HingeLoss | SignedSum | Prototypes | ClassOffsets
 
 
 @private_record
@@ -131,11 +144,15 @@ class LearnedDecoding(Versioned):
 @private_record
 @dataclass(frozen=True, eq=False)
 class GivenScores(Versioned):
-    """No decoding: the scores are "proba" or "logits" of the classes, or "columns" to pass on."""
+    """No decoding: the scores are "proba" or "logits" of the classes, or "columns" to pass on.
+
+    `order` holds each class's column, unless the columns follow the classes.
+    """
 
     kind: ClassVar[str] = "given"
     scores: str
     n_classes: int
+    order: Array | None = None
 
 
 Decoding: TypeAlias = LossDecoding | LearnedDecoding | GivenScores
@@ -143,15 +160,98 @@ Decoding: TypeAlias = LossDecoding | LearnedDecoding | GivenScores
 
 @private_record
 @dataclass(frozen=True, eq=False)
+class Recalibration(Versioned):
+    """Probabilities become the softmax of `offsets - slope * min(gap / depth, 1)`, where a gap is
+    how far a class's loss, or the log of its given probability, is behind the best."""
+
+    kind: ClassVar[str] = "recalibration"
+    depth: float
+    slope: float
+    offsets: Array
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
 class Rejector(Versioned):
-    """How losses become a decision. `costs` has a row for each answer, a last one for rejecting,
-    and a column for each true class."""
+    """How losses become a decision. `thresholds` has one entry, or one for each answer.
+
+    `confidence` is "loss", "margin", "probability", or "odds" for a probability that keeps rows
+    apart where it would round to 1. `costs` has a row for each answer, a last one for rejecting,
+    and a column for each true class; `recalibration` gives the probabilities that it weighs.
+    """
 
     kind: ClassVar[str] = "rejector"
     confidence: str = "loss"
     temperature: float = 1.0
-    threshold: float = float("-inf")
+    thresholds: Array = field(default_factory=lambda: np.array([-np.inf]))
     costs: Array | None = None
+    recalibration: Recalibration | None = None
+
+    @property
+    def is_probability(self) -> bool:
+        return self.costs is None and self.confidence in ("probability", "odds")
+
+    @property
+    def least_confidence(self) -> float:
+        """That of a row with no answer."""
+        return 0.0 if self.is_probability else float(np.finfo(float).min)
+
+    @property
+    def least_threshold(self) -> float:
+        """Rejects the rows with the least confidence, and no others."""
+        return 1e-300 if self.is_probability else -1e308
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class DenseSummary(Versioned):
+    """Fences for each feature, and as many prototypes for each class, in units of the fences."""
+
+    kind: ClassVar[str] = "dense"
+    lower: Array
+    upper: Array
+    prototypes: Array
+    n_classes: int
+    floor: float
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class SparseSummary(Versioned):
+    """Fences for each of `columns` and last for all others, and a CSR matrix of class profiles."""
+
+    kind: ClassVar[str] = "sparse"
+    n_features: int
+    columns: Array
+    lower: Array
+    upper: Array
+    empty_is_far: bool
+    profile_values: Array
+    profile_indices: Array
+    profile_offsets: Array
+    floor: float
+
+
+Summary: TypeAlias = DenseSummary | SparseSummary
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class Familiarity(Versioned):
+    """Lowers the confidence of rows that are far from the training rows of their class.
+
+    `summary` gives a log distance, of the features or else of the scores. `Link` in the core
+    describes the other fields.
+    """
+
+    kind: ClassVar[str] = "familiarity"
+    summary: Summary
+    reads_features: bool
+    slope: float
+    coupling: float
+    offset: float
+    usual: float
+    cut: float
 
 
 @private_record
@@ -162,3 +262,4 @@ class Stages(NamedTuple):
     columns: Columns | None
     decoding: Decoding
     rejector: Rejector
+    familiarity: Familiarity | None = None

@@ -12,12 +12,12 @@ from .._validation.arrays import Array, Rows
 from .._validation.features import Features, features_of
 from .._validation.frames import column_labels, column_names
 from .answers import expect_no_cut_off
-from .column_learners import ColumnLearners
+from .column_learners import ColumnLearners, compact
 from .data import is_pairwise
 from .parts import copy_learner
 
 
-def adopt(fitted: BaseEstimator) -> tuple[ColumnLearners, Array]:
+def adopt(fitted: BaseEstimator, sparse_rows: bool) -> tuple[ColumnLearners, Array]:
     """The learners, and the code whose +1 is the side that each scores as positive."""
     if not isinstance(fitted, OutputCodeClassifier | OneVsOneClassifier | OneVsRestClassifier):
         raise TypeError(
@@ -55,8 +55,10 @@ def adopt(fitted: BaseEstimator) -> tuple[ColumnLearners, Array]:
     # The others hand frames on to their learners.
     arrays_only = isinstance(fitted, OneVsOneClassifier)
     # A later partial_fit of the user's model must not reach into this one.
-    learners = [copy_learner(fitted.estimators_[column]) for column in kept]
-    return ColumnLearners(learners, n_features, kernel_rows, arrays_only), code[:, kept]
+    copies = (copy_learner(fitted.estimators_[column]) for column in kept)
+    learners = list(map(compact, copies) if sparse_rows else copies)
+    columns = ColumnLearners(learners, n_features, kernel_rows, arrays_only, sparse_rows)
+    return columns, code[:, kept]
 
 
 def adopted_features(fitted: BaseEstimator, X: Rows) -> Features:

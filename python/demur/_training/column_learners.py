@@ -17,6 +17,7 @@ from .._stored import Versioned, private_record
 from .._validation.arrays import Array, Rows, as_array, count_rows, expect_finite, is_sparse
 from .inputs import copy_rows, expect_plain_rows, may_overwrite_rows
 from .scorer import Scorer
+from .wide_rows import sparsify, stack_used_features
 
 # Types are matched exactly, because a subclass may compute something else.
 _LINEAR = (
@@ -48,6 +49,19 @@ def is_svm(learner: BaseEstimator) -> bool:
     return type(learner) in (SVC, NuSVC)
 
 
+def can_skip_features(learner: BaseEstimator) -> bool:
+    """Whether a learner gives an unused feature the coefficient 0, and predicts from `coef_`."""
+    # Averaging keeps two more arrays of coefficients, which `partial_fit` would read past the end.
+    return type(learner) in _LINEAR and not getattr(learner, "average", False)
+
+
+def compact(learner: BaseEstimator) -> BaseEstimator:
+    """The same fitted learner. If it is linear and wide, with few coefficients, they go sparse."""
+    if type(learner) in _LINEAR:
+        sparsify(learner)
+    return learner
+
+
 def takes_numbers(learner: BaseEstimator) -> bool:
     """Whether a learner treats a frame as the array of its numbers."""
     return type(learner) in _LINEAR or (is_svm(learner) and not callable(learner.kernel))
@@ -59,12 +73,14 @@ class ColumnLearners(Scorer):
     """One fitted learner for each column.
 
     With a precomputed kernel, `kernel_rows` holds the columns of X that each was trained on.
+    With `sparse_rows` they were fitted for sparse data, so no scaler in front of them centers it.
     """
 
     estimators: Sequence[BaseEstimator]
     n_features: int | None
     kernel_rows: Sequence[Array] | None = None
     arrays_only: bool = False
+    sparse_rows: bool = False
 
     def _build_engine(self) -> Engine:
         columns = self.stack()
@@ -111,6 +127,10 @@ class ColumnLearners(Scorer):
             return _stack_machines(trained, kernels.pop(), intercepts, self.n_features)
         if not kernels <= {"linear", "precomputed"}:
             return None
+        if self.sparse_rows and self.kernel_rows is None:
+            columns = stack_used_features(trained, intercepts, self.n_features)
+            if columns is not None:
+                return columns
         coefficients = np.zeros((len(intercepts), self.n_features))
         for column, learner in trained.items():
             if self.kernel_rows is not None and is_svm(learner):

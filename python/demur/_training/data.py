@@ -16,7 +16,8 @@ from .splits import Blocks, Split
 class TrainingData:
     """Features, class numbers, weights, and what else a learner's `fit` is given.
 
-    With `pairwise`, X is a kernel matrix, and its columns are rows too.
+    With `pairwise`, X is a kernel matrix, and its columns are rows too. Rows with the same
+    number in `units` are copies of each other, or of one group.
     """
 
     X: Rows
@@ -25,6 +26,7 @@ class TrainingData:
     fit_params: dict[str, Any]
     pairwise: bool
     n_threads: int | None
+    units: Array | None = None
 
     @property
     def width(self) -> int | None:
@@ -52,15 +54,20 @@ class TrainingData:
         starts = np.cumsum([0, *sizes])
         for split, columns, block in blocks:
             scores[starts[split] : starts[split + 1], columns] = block
-        weights = None if self.weights is None else self.weights[rows]
-        return HeldOut(
-            scores, self.y[rows], weights, np.repeat(np.arange(len(splits)), sizes), self.n_threads
-        )
+        return self.scored(scores, rows, np.repeat(np.arange(len(splits)), sizes))
 
     def as_held_out(self, scores: Array, rows: Array) -> HeldOut:
         """`rows`, given scores for every row from learners that saw none."""
-        held = HeldOut(scores, self.y, self.weights, None, self.n_threads)
-        return held[np.bincount(rows, minlength=len(held)) > 0]
+        return self.scored(scores if len(rows) == len(scores) else scores[rows], rows, None)
+
+    def scored(self, scores: Array, rows: Array, splits: Array | None) -> HeldOut:
+        """Some rows with their scores."""
+        weights = None
+        if self.weights is not None:
+            # Penalties and smoothing count rows, and weights that were scaled down take none away.
+            weights = self.weights[rows] / min(self.weights[self.weights > 0].mean(), 1.0)
+        units = None if self.units is None else self.units[rows]
+        return HeldOut(scores, self.y[rows], weights, rows, splits, units, self.n_threads)
 
 
 def _take(values: Rows, rows: Array) -> Rows:

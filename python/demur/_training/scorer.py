@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .._runtime.engine import Engine
+from .._runtime.stages import LinearColumns
 from .._stored import Versioned, private_record
 
 
@@ -21,9 +22,10 @@ class Scorer(Versioned, ABC):
 @private_record
 @dataclass(frozen=True, eq=False)
 class PrecomputedScorer(Scorer):
-    """The input is the scores."""
+    """The input is the scores, or a binary score that `columns` turns into one for each class."""
 
     n_scores: int
+    columns: LinearColumns | None = None
 
     def _build_engine(self) -> Engine:
-        return Engine.for_scoring(self.n_scores)
+        return Engine.for_scoring(self.n_scores, self.columns)

@@ -1,8 +1,9 @@
 """Where a model's scores come from: trained here, frozen, adopted or precomputed."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -10,46 +11,41 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_array
 
 from .._decoding.held_out import HeldOut
+from .._runtime.predictor import as_score_columns
+from .._runtime.stages import LinearColumns
 from .._validation.arrays import Array, Rows, as_floats, expect_finite, is_sparse
 from .._validation.features import Features, features_of
 from .._validation.labels import expect_class_order
-from .._validation.parameters import Seed
+from .adoption import adopted_features
+from .answers import expect_answers_follow_scores
 from .classifier import ClassifierScorer, train_classifier
 from .column_learners import ColumnLearners, takes_numbers
-from .data import TrainingData, as_indexable
+from .data import as_indexable
+from .parts import copy_learner, will_have
+from .probes import Probes, train_with_probes
+from .problem import Problem
 from .scorer import PrecomputedScorer, Scorer
-from .splits import CrossValidation, Split, is_one_split, make_splits
+from .splits import is_number
 from .templates import seeded, with_one_gamma
 from .trainers import TRAINERS
 
+# Fewer held-out rows than this do not show where a class lies.
+_FEWEST_CLASS_ROWS = 3
 
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """One call of `fit`: the data, the rows that may be trained on, and how to split them."""
 
-    data: TrainingData
-    rows: Array
-    classes: Array
-    features: Features
-    cv: CrossValidation
-    split_params: dict[str, Any]
-    random_state: Seed
-    generator: np.random.Generator
+class Scored(NamedTuple):
+    """What scores new rows, and the scores of rows that it was not trained on."""
 
-    def splits(self) -> list[Split]:
-        data = self.data
-        return make_splits(self.cv, data.X, data.y, self.rows, self.generator, self.split_params)
-
-    @property
-    def final_rows(self) -> Array | None:
-        """The rows of the final training. After one validation split there is none."""
-        return None if is_one_split(self.cv) else self.rows
+    scorer: Scorer
+    held: HeldOut
+    probes: Probes | None = None
 
 
 class ScoreSource(ABC):
     """An estimator picks its source once in each `fit`, and asks it all that depends on that."""
 
     trains: ClassVar[bool] = False
+    is_precomputed: ClassVar[bool] = False
     # "proba" or "logits", if the scores are those of a classifier.
     kind: str | None = None
 
@@ -65,8 +61,8 @@ class ScoreSource(ABC):
         return features_of(X)
 
     @abstractmethod
-    def fit(self, problem: Problem, code: Array | None) -> tuple[Scorer, HeldOut]:
-        """What scores new rows, and the scores of rows that it was not trained on."""
+    def fit(self, problem: Problem, code: Array | None) -> Scored:
+        """Trains what has to be trained, and scores the rows."""
 
 
 def is_precomputed(estimator: BaseEstimator | str) -> bool:
@@ -90,7 +86,9 @@ class TrainedColumns(ScoreSource):
                 "a FrozenEstimator would be one model for all columns; use RejectClassifier around "
                 "it, or ECOCClassifier.from_sklearn"
             )
-        scores = any(hasattr(self.learner, name) for name in ("decision_function", "predict_proba"))
+        scores = any(
+            will_have(self.learner, name) for name in ("decision_function", "predict_proba")
+        )
         if not (scores and hasattr(self.learner, "fit")):
             raise TypeError(
                 "estimator must be a classifier with decision_function or predict_proba, not "
@@ -112,16 +110,18 @@ class TrainedColumns(ScoreSource):
             expect_finite(X, "X")
         return X
 
-    def fit(self, problem: Problem, code: Array | None) -> tuple[Scorer, HeldOut]:
+    def fit(self, problem: Problem, code: Array | None) -> Scored:
         assert code is not None
-        splits = problem.splits()
+        splits = problem.splits
         final_rows = problem.final_rows
         learner = seeded(self.learner, problem.random_state, problem.generator)
-        rows = splits[0][0] if final_rows is None else final_rows
-        learner = with_one_gamma(learner, problem.data.X, rows)
+        learner = with_one_gamma(
+            learner, problem.data.X, problem.trained_rows, problem.data.weights
+        )
         trainers = (kind(learner, self.n_jobs, self.verbose) for kind in TRAINERS)
         trainer = next(one for one in trainers if one.covers(problem.data, splits, final_rows))
-        return trainer.train(code, problem.data, splits, final_rows)
+        train = partial(trainer.train, code, problem.data, final_rows=final_rows)
+        return Scored(*train_with_probes(problem, train))
 
 
 @dataclass
@@ -137,18 +137,18 @@ class TrainedClassifier(ScoreSource):
     def accept(self, X: Rows) -> Rows:
         return as_indexable(X, self.estimator)
 
-    def fit(self, problem: Problem, code: Array | None) -> tuple[Scorer, HeldOut]:
-        splits = problem.splits()
-        return train_classifier(
+    def fit(self, problem: Problem, code: Array | None) -> Scored:
+        train = partial(
+            train_classifier,
             seeded(self.estimator, problem.random_state, problem.generator),
             self.kind,
-            problem.classes,
+            problem.classes.labels,
             problem.data,
-            splits,
-            problem.final_rows,
-            self.n_jobs,
-            self.verbose,
+            final_rows=problem.final_rows,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
         )
+        return Scored(*train_with_probes(problem, train))
 
 
 @dataclass
@@ -166,10 +166,15 @@ class FrozenClassifier(ScoreSource):
             raise ValueError("the frozen estimator is not a fitted classifier; fit it first")
         return self.estimator
 
-    def fit(self, problem: Problem, code: Array | None) -> tuple[Scorer, HeldOut]:
-        scorer = ClassifierScorer(self.estimator, self.kind, problem.classes)
+    def fit(self, problem: Problem, code: Array | None) -> Scored:
+        estimator = self.estimator
+        if hasattr(estimator, "partial_fit"):
+            # It may go on learning, and the threshold holds only for what it is now.
+            estimator = copy_learner(estimator)
+        scorer = ClassifierScorer(estimator, self.kind, problem.classes.labels)
+        expect_answers_follow_scores(scorer, problem.data.X)
         scores = scorer.engine.tabulate(problem.data.X, n_threads=problem.data.n_threads)
-        return scorer, problem.data.as_held_out(scores, problem.rows)
+        return Scored(scorer, problem.data.as_held_out(scores, problem.rows))
 
 
 @dataclass
@@ -184,54 +189,73 @@ class AdoptedColumns(ScoreSource):
         return self.features(X).arrange(X, keep_lists=called)
 
     def features(self, X: Rows) -> Features:
-        names = getattr(self.model, "feature_names_in_", None)
-        count = getattr(self.model, "n_features_in_", None)
-        return Features(count, None if names is None else tuple(names))
+        return adopted_features(self.model, X)
 
-    def fit(self, problem: Problem, code: Array | None) -> tuple[Scorer, HeldOut]:
+    def fit(self, problem: Problem, code: Array | None) -> Scored:
         scores = self.learners.engine.tabulate(problem.data.X, n_threads=problem.data.n_threads)
-        return self.learners, _in_the_users_folds(scores, problem)
+        return Scored(self.learners, _in_the_users_folds(scores, problem))
 
 
 class _Precomputed(ScoreSource):
+    is_precomputed = True
+
     def accept(self, X: Rows) -> Array:
-        scores = as_floats(X, "X", 2)
-        expect_finite(scores, "X")
-        return scores
+        return as_floats(as_score_columns(X), "X", 2)
+
+    def features(self, X: Rows) -> Features:
+        return features_of(as_score_columns(X))
 
 
 class PrecomputedColumns(_Precomputed):
     """X holds a score for each column of a code."""
 
-    def fit(self, problem: Problem, code: Array | None) -> tuple[Scorer, HeldOut]:
+    def fit(self, problem: Problem, code: Array | None) -> Scored:
         assert code is not None
         scores = problem.data.X
+        expect_finite(scores, "X")
+        if code.shape[0] == code.shape[1] and np.array_equal(
+            code, problem.classes.sort(2 * np.eye(*code.shape) - 1)
+        ):
+            expect_class_order(problem.column_labels, problem.classes.listed, "X")
         if scores.shape[1] != code.shape[1]:
             raise ValueError(
                 f"X has {scores.shape[1]} columns of scores, but the code has {code.shape[1]}"
             )
-        return PrecomputedScorer(code.shape[1]), _in_the_users_folds(scores, problem)
+        return Scored(PrecomputedScorer(code.shape[1]), _in_the_users_folds(scores, problem))
 
 
+@dataclass
 class PrecomputedClassScores(_Precomputed):
-    """X holds a probability or a logit for each class."""
+    """X holds a probability or a logit for each class, or for two classes only the second's."""
 
-    def fit(self, problem: Problem, code: Array | None) -> tuple[Scorer, HeldOut]:
+    are_logits: bool
+
+    def fit(self, problem: Problem, code: Array | None) -> Scored:
         scores = problem.data.X
         n_classes = len(problem.classes)
-        if scores.shape[1] != n_classes:
+        scorer = PrecomputedScorer(n_classes)
+        if scores.shape[1] == 1 and n_classes == 2:
+            slopes, intercepts = (
+                ([-0.5, 0.5], [0.0, 0.0]) if self.are_logits else ([-1.0, 1.0], [1.0, 0.0])
+            )
+            scorer = PrecomputedScorer(2, LinearColumns(np.c_[slopes], np.array(intercepts)))
+        elif scores.shape[1] != n_classes:
             raise ValueError(
                 f"X has {scores.shape[1]} columns, but there are {n_classes} classes; give a "
                 "column for each, and list in `classes` any that y lacks"
             )
-        expect_class_order((problem.features.names or (),), problem.classes, "X")
-        return PrecomputedScorer(n_classes), problem.data.as_held_out(scores, problem.rows)
+        expect_class_order(problem.column_labels, problem.classes.listed, "X")
+        scores = scorer.engine.tabulate(scores, n_threads=problem.data.n_threads)
+        return Scored(scorer, problem.data.as_held_out(scores, problem.rows))
 
 
 def _in_the_users_folds(scores: Array, problem: Problem) -> HeldOut:
     """Scores that are all held out. Splits that the user gave become the decoder's folds."""
-    if problem.cv is None or np.isscalar(problem.cv):
-        return problem.data.as_held_out(scores, problem.rows)
-    splits = problem.splits()
-    blocks = ((split, slice(None), scores[test]) for split, (_, test) in enumerate(splits))
-    return problem.data.held_out(splits, blocks, scores.shape[1])
+    if is_number(problem.cv):
+        held = problem.data.as_held_out(scores, problem.rows)
+    else:
+        splits = problem.splits
+        blocks = ((split, slice(None), scores[test]) for split, (_, test) in enumerate(splits))
+        held = problem.data.held_out(splits, blocks, scores.shape[1])
+    counts = np.bincount(held.y, minlength=len(problem.classes))
+    return replace(held, covers_classes=counts.min() >= _FEWEST_CLASS_ROWS)

@@ -6,9 +6,10 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold, check_cv
+from sklearn import model_selection
 
 from .._validation.arrays import Array, Rows
+from .._validation.warn import warn
 
 # A number of folds, a share of validation rows, a splitter, or a list of splits.
 CrossValidation: TypeAlias = Any
@@ -18,9 +19,29 @@ Round = tuple[Array, Array | None]
 # Held-out scores in parts: the number of a split, some columns, and their scores on its rows.
 Blocks = Iterator[tuple[int, slice, Array]]
 
+# Whoever picks one of these takes the rows to be independent.
+_PLAIN_SPLITTERS = (
+    model_selection.KFold,
+    model_selection.LeaveOneOut,
+    model_selection.RepeatedKFold,
+    model_selection.RepeatedStratifiedKFold,
+    model_selection.ShuffleSplit,
+    model_selection.StratifiedKFold,
+    model_selection.StratifiedShuffleSplit,
+)
+
 
 def is_one_split(cv: CrossValidation) -> bool:
     return isinstance(cv, Real) and not isinstance(cv, Integral)
+
+
+def is_number(cv: CrossValidation) -> bool:
+    """Whether the user left it to demur to deal the rows."""
+    return cv is None or isinstance(cv, Real)
+
+
+def assumes_independent_rows(cv: CrossValidation) -> bool:
+    return is_number(cv) or type(cv) in _PLAIN_SPLITTERS
 
 
 def check_splitter(cv: CrossValidation) -> None:
@@ -40,27 +61,24 @@ def make_splits(
     X: Rows,
     y: Array,
     rows: Array,
+    units: Array | None,
     generator: np.random.Generator,
     split_params: dict[str, Any],
 ) -> list[Split]:
-    """Training and held-out rows among `rows`. A row is held out once at most."""
-    if is_one_split(cv):
-        splits = [_validation_split(cv, y, rows, generator)]
-    elif cv is None or isinstance(cv, Integral):
-        splits = _stratified_folds(5 if cv is None else int(cv), y, rows)
+    """Training and held-out rows among `rows`.
+
+    A row is held out once at most, and never while a row of the same unit trains.
+    """
+    if getattr(cv, "n_repeats", 1) > 1:
+        warn("a row is held out only once, so only the first repeat of cv is trained")
+    usable = _mask(rows, len(y))
+    if is_number(cv) or (units is not None and assumes_independent_rows(cv)):
+        splits = [*_deal(cv, y, rows, units, generator)]
     else:
-        splits = check_cv(cv, y, classifier=True).split(X, y, **split_params)
-    usable = np.zeros(len(y), bool)
-    usable[rows] = True
+        splits = _users_splits(cv, X, y, usable, units, split_params)
     fresh = usable.copy()
     kept = []
-    everything = np.arange(len(y))
     for train, test in splits:
-        try:
-            train = everything[train]
-            test = np.unique(everything[test])
-        except IndexError as error:
-            raise ValueError(f"cv names rows that X does not have: {error}") from error
         train = train[usable[train]]
         test = test[fresh[test]]
         if len(train) and len(test):
@@ -68,27 +86,113 @@ def make_splits(
             kept.append((train, test))
     if not kept:
         raise ValueError(
-            f"cv leaves no rows to train on or none to hold out, of {len(rows)} samples"
+            f"cv leaves no rows to train on or none to hold out, of {len(rows)} samples; a row, "
+            "or a copy of it, cannot be on both sides of a split"
         )
     return kept
 
 
-def _stratified_folds(n_folds: int, y: Array, rows: Array) -> list[Split]:
-    largest = np.bincount(y[rows]).max()
+def reserve(
+    share: float, rows: Array, units: Array | None, generator: np.random.Generator
+) -> Split:
+    """The other rows, and a random share that is set aside. Copies stay together."""
+    own = rows if units is None else units[rows]
+    shuffled = generator.permutation(np.unique(own))
+    if len(shuffled) < 2:
+        raise ValueError("a guarantee needs more than 1 sample")
+    reserved = np.isin(own, shuffled[: np.clip(int(share * len(shuffled)), 1, len(shuffled) - 1)])
+    return rows[~reserved], rows[reserved]
+
+
+def _mask(rows: Array, n_rows: int) -> Array:
+    return np.bincount(rows, minlength=n_rows) > 0
+
+
+def _deal(
+    cv: CrossValidation,
+    y: Array,
+    rows: Array,
+    units: Array | None,
+    generator: np.random.Generator,
+) -> Iterator[Split]:
+    """Splits the first row of each unit, and the others follow."""
+    _, firsts, unit = np.unique(
+        rows if units is None else units[rows], return_index=True, return_inverse=True
+    )
+    # Units keep the order of the rows, since folds that do not shuffle keep neighbours together.
+    unit = firsts.argsort().argsort()[unit]
+    labels = y[rows[np.sort(firsts)]]
+    if is_one_split(cv):
+        held = _validation_mask(cv, labels, generator)
+        yield rows[~held[unit]], rows[held[unit]]
+    elif is_number(cv):
+        fold = _stratified_folds(5 if cv is None else int(cv), labels)[unit]
+        yield from ((rows[fold != number], rows[fold == number]) for number in np.unique(fold))
+    else:
+        for train, test in cv.split(labels, labels):
+            yield rows[_mask(train, len(labels))[unit]], rows[_mask(test, len(labels))[unit]]
+
+
+def _users_splits(
+    cv: CrossValidation,
+    X: Rows,
+    y: Array,
+    usable: Array,
+    units: Array | None,
+    split_params: dict[str, Any],
+) -> list[Split]:
+    everything = np.arange(len(y))
+    splits = []
+    for train, test in model_selection.check_cv(cv, y, classifier=True).split(X, y, **split_params):
+        try:
+            train = everything[train]
+            test = np.unique(everything[test])
+        except IndexError as error:
+            raise ValueError(f"cv names rows that X does not have: {error}") from error
+        splits.append((train[~_mask(test, len(y))[train]], test[usable[test]]))
+    return splits if units is None else _without_leaks(splits, units)
+
+
+def _without_leaks(splits: list[Split], units: Array) -> list[Split]:
+    """Holds each unit out in only one of the splits that hold any of its rows out.
+
+    There its other rows sit out. None is moved, so the user's groups stay apart.
+    """
+    hashes, unit = np.unique(units, return_inverse=True)
+    owner = np.full(len(hashes), -1)
+    highest = np.zeros(len(hashes), np.uint64)
+    for number, (_, test) in enumerate(splits):
+        # A draw that depends on the row's values, and not on its place.
+        draw = hashes * np.random.default_rng(number).integers(2**64, dtype=np.uint64)
+        wins = _mask(unit[test], len(hashes)) & (draw >= highest)
+        owner[wins] = number
+        highest[wins] = draw[wins]
+    return [
+        (train[owner[unit[train]] != number], test[owner[unit[test]] == number])
+        for number, (train, test) in enumerate(splits)
+    ]
+
+
+def _stratified_folds(n_folds: int, y: Array) -> Array:
+    """Each row's fold."""
+    largest = np.bincount(y).max()
     if largest < 2:
-        return [(np.delete(rows, place), rows[[place]]) for place in range(len(rows))]
+        return np.arange(len(y)) % n_folds
+    fold = np.empty(len(y), np.int64)
     with warnings.catch_warnings():
         # A class missing from some folds is handled: its columns abstain or answer a constant.
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
-        folds = list(StratifiedKFold(min(n_folds, largest)).split(rows, y[rows]))
-    return [(rows[train], rows[test]) for train, test in folds]
+        splitter = model_selection.StratifiedKFold(min(n_folds, largest))
+        for number, (_, test) in enumerate(splitter.split(y, y)):
+            fold[test] = number
+    return fold
 
 
-def _validation_split(share: float, y: Array, rows: Array, generator: np.random.Generator) -> Split:
+def _validation_mask(share: float, y: Array, generator: np.random.Generator) -> Array:
     """Stratified, and every class keeps a training row; scikit-learn refuses one-row classes."""
-    rows = generator.permutation(rows)
-    rows = rows[np.argsort(y[rows], kind="stable")]
-    held = np.diff(np.floor(share * np.arange(len(rows) + 1) + 0.5)) > 0
-    for label in np.setdiff1d(y[rows], y[rows[~held]]):
-        held[np.searchsorted(y[rows], label)] = False
-    return np.sort(rows[~held]), np.sort(rows[held])
+    order = generator.permutation(len(y))
+    order = order[np.argsort(y[order], kind="stable")]
+    held = np.diff(np.floor(share * np.arange(len(y) + 1) + 0.5)) > 0
+    for label in np.setdiff1d(y, y[order[~held]]):
+        held[np.searchsorted(y[order], label)] = False
+    return _mask(order[held], len(y))

@@ -7,13 +7,7 @@ import numpy as np
 
 from .._stored import Versioned, private_record
 from .arrays import Rows, as_array, expect_dimensions, expect_unmasked
-from .frames import (
-    are_shuffled_numbers,
-    as_frame,
-    column_labels,
-    is_pandas_frame,
-    take_columns,
-)
+from .frames import are_shuffled_numbers, as_frame, column_labels, is_pandas_frame, take_columns
 
 
 @private_record

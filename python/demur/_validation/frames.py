@@ -31,6 +31,20 @@ def is_pandas_frame(X: "Rows") -> bool:
     return hasattr(X, "iloc") and hasattr(X, "axes") and X.ndim == 2
 
 
+def index_of(X: "Rows") -> Any:
+    """The index of a pandas frame or series, and else None."""
+    return X.index if hasattr(X, "iloc") else None
+
+
+def take_rows(X: "Rows", rows: Any) -> "Rows":
+    """Some rows of any container, by their positions."""
+    if hasattr(X, "iloc"):
+        return X.iloc[rows]
+    if (frame := as_frame(X)) is not None:
+        return frame[rows].to_native()
+    return [X[row] for row in rows] if isinstance(X, list | tuple) else X[rows]
+
+
 def column_labels(X: "Rows") -> tuple[Hashable, ...] | None:
     """The labels of a frame's columns, of whatever type."""
     if is_pandas_frame(X) and X.columns.dtype.kind in "iu":

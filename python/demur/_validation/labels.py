@@ -21,7 +21,7 @@ def as_labels(values: ArrayLike, name: str) -> Array:
     holds_objects = labels.dtype.kind == "O" or hasattr(labels.dtype, "na_object")
     if holds_objects or labels.dtype.kind in "fmM":
         if holds_objects:
-            missing = np.array([_is_missing(label) for label in labels], dtype=bool)
+            missing = np.array([is_missing(label) for label in labels], dtype=bool)
         else:
             missing = ~np.isfinite(labels)
         if missing.any():
@@ -32,7 +32,7 @@ def as_labels(values: ArrayLike, name: str) -> Array:
     return labels
 
 
-def _is_missing(label: object) -> bool:
+def is_missing(label: object) -> bool:
     # NaN differs from itself, and pandas' NA compares as neither true nor false.
     return label is None or not isinstance(same := label == label, bool | np.bool_) or not same
 

@@ -40,7 +40,7 @@ class RejectConfusionDisplay(Display):
         return cls.from_predictions(
             y,
             decide(estimator, X),
-            classes=last_step(estimator).classes_,
+            classes=last_step(estimator)._fitted.classes.with_unknown,
             sample_weight=sample_weight,
             ax=ax,
         )

@@ -13,7 +13,7 @@ from ..._arrays.records import Costs, RocHull
 from ..._estimators.pipelines import last_step, transform
 from ..._stored import public
 from ..._validation.arrays import Array, Rows, as_floats, checked_weights
-from ..._validation.labels import as_labels, class_numbers, positives
+from ..._validation.labels import as_labels, positives
 from .base import Display
 
 if TYPE_CHECKING:
@@ -56,7 +56,10 @@ class RocHullDisplay(Display):
             raise ValueError(
                 f"column must be from 0 to {model.code_book_.shape[1] - 1}, not {column}"
             )
-        sides = model.code_book_[class_numbers(as_labels(y, "y"), model.classes_), column]
+        # Unknown rows are on neither side.
+        sides = np.r_[model.code_book_[:, column], 0][
+            model._fitted.classes.numbers(as_labels(y, "y"))
+        ]
         scores = model.column_scores(transform(estimator, X))[:, column]
         weights = checked_weights(sample_weight, len(sides))
         costs = getattr(model.decoder_, "costs", None) if costs is None else costs

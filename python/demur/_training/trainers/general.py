@@ -14,12 +14,19 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from ..._decoding.held_out import HeldOut
-from ..._validation.arrays import Array, Rows
-from ..column_learners import ColumnLearners, ConstantScore, takes_numbers
+from ..._validation.arrays import Array, Rows, is_sparse
+from ..column_learners import (
+    ColumnLearners,
+    ConstantScore,
+    can_skip_features,
+    compact,
+    takes_numbers,
+)
 from ..data import TrainingData
 from ..inputs import copy_rows, may_overwrite_rows, with_sorted_indices
 from ..routing import fit_learner
 from ..splits import Blocks, Round, Split
+from ..wide_rows import narrow
 from .base import Trainer
 
 
@@ -70,7 +77,10 @@ def train_rounds(
     estimators = [estimator for kept, _ in results for estimator in kept]
     rows = rounds[-1][0]
     kernel_rows = [rows[signs[data.y[rows]] != 0] for signs in code.T] if data.pairwise else None
-    return ColumnLearners(estimators, data.width, kernel_rows, takes_numbers(learner)), blocks()
+    learners = ColumnLearners(
+        estimators, data.width, kernel_rows, takes_numbers(learner), is_sparse(data.X)
+    )
+    return learners, blocks()
 
 
 def _train_piece(
@@ -89,6 +99,9 @@ def _train_piece(
     # For those a copy is as good as a clone and much quicker, but a clone shares its callbacks.
     copies = known and not hasattr(template, "_skl_callbacks")
     overwrites = may_overwrite_rows(template)
+    sparse_rows = is_sparse(data.X)
+    narrowed = narrow(data.X) if can_skip_features(template) else None
+    training = data if narrowed is None else replace(data, X=narrowed.X)
     for column, signs in enumerate(code.T, start=first_column):
         sides = signs[data.y]
         rows = np.flatnonzero(sides)
@@ -97,7 +110,7 @@ def _train_piece(
         if not len(rows) or positive.min() == positive.max():
             estimators.append(ConstantScore(float(sides[rows[0]]) if len(rows) else 0.0))
             continue
-        part = data[rows]
+        part = training[rows]
         X = copy_rows(part.X) if overwrites else part.X
         learner = copy.deepcopy(template) if copies else clone(template)
         # The features of such learners were checked once for all columns, and so are parameters.
@@ -106,9 +119,13 @@ def _train_piece(
             skip_parameter_validation=validated or None,
         ):
             _fit_column(learner, column, X, positive, part.fit_params)
-        estimators.append(learner)
+        if narrowed is not None:
+            narrowed.widen(learner)
+        estimators.append(compact(learner) if sparse_rows else learner)
         validated = True
-    learners = ColumnLearners(estimators, data.width, kernel_rows if data.pairwise else None)
+    learners = ColumnLearners(
+        estimators, data.width, kernel_rows if data.pairwise else None, sparse_rows=sparse_rows
+    )
     scores = None if held is None else learners.engine.tabulate(held, n_threads=data.n_threads)
     return estimators if keep else [], scores
 

@@ -79,8 +79,9 @@ def _fold_scores(
     n_threads: int | None,
 ) -> Blocks:
     """The scores of each split's held-out rows."""
-    held = np.concatenate([test for _, test in splits])
-    order = np.r_[held, np.setdiff1d(np.arange(len(y)), held)]
+    is_scored = np.array([np.bincount(test, minlength=len(y)) > 0 for _, test in splits])
+    # In this order the rows of each split lie in a few runs, which the core reads as vectors.
+    order = np.lexsort(is_scored)
     X = X[order].astype(float)
     if not is_sparse(X):
         # Distances from dot products lose their digits far from the origin.
@@ -92,7 +93,12 @@ def _fold_scores(
         )
         kernel[block, block.start :] = values
         kernel[block.start :, block] = values.T
-    ends = np.cumsum([len(test) for _, test in splits]).tolist()
-    folds = list(zip(np.ascontiguousarray(bounds[:, order]), [0, *ends[:-1]], ends, strict=True))
+    edges = np.diff(is_scored[:, order], prepend=False, append=False)
+    runs = [np.flatnonzero(own).reshape(-1, 2).tolist() for own in edges]
+    folds = list(zip(np.ascontiguousarray(bounds[:, order]), runs, strict=True))
     scores = _core.svm_fold_scores(kernel, y[order], code, folds, learner.tol, n_threads).T
-    return ((split, slice(None), scores[start:end]) for split, (_, start, end) in enumerate(folds))
+    # Where each split's score for each row is.
+    places = (np.cumsum(is_scored[:, order]).reshape(is_scored.shape) - 1)[:, np.argsort(order)]
+    return (
+        (split, slice(None), scores[places[split, test]]) for split, (_, test) in enumerate(splits)
+    )

@@ -1,0 +1,1 @@
+"""Fitting the stage that notices rows unlike the training rows."""

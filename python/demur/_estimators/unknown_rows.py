@@ -1,0 +1,52 @@
+"""Rows of no known class: the examples that users give, and noticing others without any."""
+
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from .._decoding.base import Candidate
+from .._decoding.familiarity.fitting import Folds, fit_familiarity
+from .._decoding.familiarity.summaries import Sample
+from .._decoding.held_out import CrossFit, HeldOut
+from .._training.problem import Problem
+from .._training.scorer import Scorer
+from .._training.sources import ScoreSource
+from .._validation.cells import holds_only_numbers
+
+
+def with_examples(cross_fit: CrossFit, scorer: Scorer, problem: Problem) -> Folds:
+    """The folds, with the examples of `unknown` dealt among them. No learner has seen those."""
+    folds = list(cross_fit)
+    rows = problem.examples
+    if not len(rows):
+        return folds
+    data = problem.data
+    X = data.features(rows, np.arange(len(data.y)))
+    scores = scorer.engine.tabulate(X, n_threads=data.n_threads).astype(folds[0][0].scores.dtype)
+    examples = replace(data.scored(scores, rows, None), y=np.full(len(rows), len(problem.classes)))
+    units = rows if data.units is None else data.units[rows]
+    fold = np.unique(units, return_inverse=True)[1] % len(folds)
+    return [
+        (part.joined(examples[fold == number]), decodings)
+        for number, (part, decodings) in enumerate(folds)
+    ]
+
+
+def with_familiarity(
+    candidates: list[Candidate], folds: Folds, problem: Problem, source: ScoreSource
+) -> tuple[list[Candidate], Folds]:
+    """Features that are not numbers, such as raw texts, are represented by their scores."""
+    data = problem.data
+    n_classes = len(problem.classes)
+    features = None
+    if not source.is_precomputed and holds_only_numbers(data.X):
+        features = problem.cells
+        known = data.scored(np.empty((len(problem.rows), 0)), problem.rows, None)
+        sample = Sample.of(features, known.rows, known.y, known.mass)
+    else:
+        known = reduce(HeldOut.joined, (part[part.y < n_classes] for part, _ in folds))
+        sample = Sample.of(known.scores, np.arange(len(known)), known.y, known.mass)
+    units = known.rows if known.units is None else known.units
+    familiarity, folds = fit_familiarity(folds, sample, units[sample.taken], features, n_classes)
+    return [replace(candidate, familiarity=familiarity) for candidate in candidates], folds

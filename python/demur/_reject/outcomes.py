@@ -1,0 +1,240 @@
+"""How held-out rows were decided: all that a rule needs to set a threshold."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._stored import Versioned, private_record
+from .._validation.arrays import Array
+from .shares import Share
+
+# A model stores up to this many rows one by one, and past that about `_STORED_CELLS` cells.
+_WHOLE_ROWS = 1 << 15
+_STORED_CELLS = 60_000
+_FEWEST_LEVELS = 512
+_MOST_LEVELS = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """The class numbers of some rows, if they are known, and how much each row counts.
+
+    Copies of one row are one observation. `unit_weights` holds, for each row, the weight of the
+    observation that it is part of. In intervals each observation counts `rows_per_unit` times,
+    since users' weights add rows. Rows of one of `groups` may err together.
+    """
+
+    y: Array | None
+    weights: Array | None = None
+    unit_weights: Array | None = None
+    rows_per_unit: float = 1.0
+    groups: Array | None = None
+
+    @classmethod
+    def weighted(
+        cls,
+        y: Array | None,
+        weights: Array | None,
+        copies: Array | None = None,
+        unit_weights: Array | None = None,
+    ) -> "Truth":
+        """From the user's weights. Each row is one of `copies` rows of its observation."""
+        if weights is None:
+            return cls(
+                y, None, None if copies is None or copies.max() == 1 else copies.astype(float)
+            )
+        shares = weights / weights.max()
+        unit_shares = shares if unit_weights is None else unit_weights / weights.max()
+        effective = shares.sum() ** 2 / (shares @ unit_shares)
+        # Weights add rows, but weights that were scaled down take none away.
+        n_rows = min(max(float(weights.sum()), float(np.count_nonzero(weights))), 1e12)
+        n_rows /= 1 if copies is None else np.average(copies, weights=shares)
+        return cls(y, shares, unit_shares, float(n_rows / effective))
+
+    def __getitem__(self, rows: Array) -> "Truth":
+        arrays: dict[str, Any] = {
+            name: a[rows] for name, a in vars(self).items() if isinstance(a, np.ndarray)
+        }
+        return replace(self, **arrays)
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """For each threshold, how many independent rows count against a target, and out of how many."""
+
+    lowest: Array
+    thresholds: Array
+    count: Array
+    n_rows: Array
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class Outcomes(Versioned):
+    """Rows in cells of one level of confidence, one answer and one true class.
+
+    `lowest` is the least confidence in each level, and `thresholds` lie between the levels, from
+    -inf to inf. Level -1 holds rows that are always rejected. `squares` sums each row's weight
+    times its observation's, which gives the effective count of any cells: weight^2 / squares.
+    `detail` is "classes", "errors" if only right and wrong are known, or "none" without labels.
+    """
+
+    lowest: Array
+    thresholds: Array
+    level: Array
+    answer: Array
+    truth: Array
+    weight: Array
+    squares: Array
+    n_rows: int
+    rows_per_unit: float
+    detail: str
+
+    @classmethod
+    def of(
+        cls,
+        answer: Array,
+        confidence: Array,
+        truth: Truth,
+        refused: Array | None = None,
+        rounding: float = 0.0,
+    ) -> "Outcomes":
+        """Confidences that differ by the relative `rounding` or less share a level."""
+        order = np.argsort(confidence)
+        rising = confidence[order]
+        below, above = rising[:-1] / 2, rising[1:] / 2
+        parted = rising[1:] > rising[:-1]
+        if rounding:
+            parted &= above - below > rounding * np.maximum(np.abs(below), 0.5)
+        starts = np.flatnonzero(parted) + 1
+        middle = (below + above)[parted]
+        between = np.where(middle > rising[starts - 1], middle, rising[starts])
+        level = np.empty(len(order), np.int32)
+        level[order] = np.r_[0, np.cumsum(parted)]
+        if refused is not None:
+            level[refused] = -1
+
+        y = answer if truth.y is None else truth.y
+        weight = np.ones(len(y)) if truth.weights is None else truth.weights
+        squares = weight if truth.unit_weights is None else weight * truth.unit_weights
+        if truth.groups is not None:
+            squares = squares * _design_effect(answer != y, weight, squares, truth.groups)
+        number = np.min_scalar_type(max(answer.max(), y.max()))
+        return cls(
+            rising[np.r_[0, starts]],
+            np.r_[-np.inf, between, np.inf],
+            level,
+            answer.astype(number),
+            y.astype(number),
+            weight,
+            squares,
+            len(y),
+            truth.rows_per_unit,
+            "none" if truth.y is None else "classes",
+        )
+
+    @cached_property
+    def wrong(self) -> Array:
+        return np.asarray(self.answer != self.truth)
+
+    @cached_property
+    def everything(self) -> Array:
+        return np.ones(len(self.level), bool)
+
+    def accepted(self, thresholds: Array) -> Array:
+        """The cells that a threshold for each answer accepts."""
+        first_level = np.searchsorted(self.lowest, thresholds)
+        return np.asarray(self.level >= first_level[self.answer])
+
+    def share(self, part: Array, whole: Array) -> Share:
+        """The share of the cells `whole` that are also in `part`."""
+        weight = self.weight.sum(where=whole)
+        if not weight:
+            return Share(math.nan, 0.0)
+        n_rows = weight * (weight / self.squares.sum(where=whole)) * self.rows_per_unit
+        return Share(float(self.weight.sum(where=part & whole) / weight), float(n_rows))
+
+    def sum_accepted(self, values: Array, cells: Array) -> Array:
+        """For each threshold, the sum of `values` over those of `cells` that it accepts."""
+        by_level = np.bincount(self.level[cells], values[cells], len(self.thresholds))
+        return np.cumsum(by_level[::-1])[::-1]
+
+    def sweep_of_accepted(self, part: Array, cells: Array) -> Sweep:
+        """The share of `part` among those of `cells` that each threshold accepts."""
+        weight = self.sum_accepted(self.weight, cells)
+        count = self.sum_accepted(self.weight, part & cells)
+        if self.squares is self.weight:
+            return Sweep(self.lowest, self.thresholds, count, weight)
+        squares = self.sum_accepted(self.squares, cells)
+        worth = weight / np.where(squares > 0, squares, 1)
+        return Sweep(self.lowest, self.thresholds, count * worth, weight * worth)
+
+    def sweep_of(self, weight: Array, whole: Array) -> Sweep:
+        """A `weight` for each threshold, as a share of the cells `whole`."""
+        total = self.weight.sum(where=whole)
+        worth = total / self.squares.sum(where=whole) if total else 0.0
+        return Sweep(
+            self.lowest, self.thresholds, weight * worth, np.full(len(weight), total * worth)
+        )
+
+    def curve(self) -> tuple[Array, Array]:
+        """The shares of all rows that each threshold rejects, and that it accepts wrongly."""
+        cells = self.level >= 0
+        total = self.weight.sum()
+        reject = (total - self.sum_accepted(self.weight, cells)) / total
+        return reject, self.sum_accepted(self.weight, cells & self.wrong) / total
+
+    def thinned(self, keep: Array) -> "Outcomes":
+        """Fewer levels, so that a stored model does not grow with its rows.
+
+        The rates at the thresholds that remain are exact, and those of `keep` do remain.
+        """
+        if len(self.level) <= _WHOLE_ROWS:
+            return self
+        pair, _ = self._pairs()
+        n_pairs = np.count_nonzero(np.diff(np.sort(pair))) + 1
+        n_levels = int(np.clip(_STORED_CELLS // n_pairs, _FEWEST_LEVELS, _MOST_LEVELS))
+        # Small budgets are the common ones, so the levels are finest where few rows are rejected.
+        spaced = (np.linspace(0, 1, n_levels, endpoint=False) ** 2 * len(self.lowest)).astype(int)
+        starts = np.union1d(spaced, np.searchsorted(self.lowest, keep))
+        return self.merged(starts[starts < len(self.lowest)])
+
+    def _pairs(self) -> tuple[Array, int]:
+        """Each cell's answer and true class as the two digits of one number, and their base."""
+        base = int(max(self.answer.max(), self.truth.max())) + 1
+        return self.answer.astype(np.int64) * base + self.truth, base
+
+    def merged(self, starts: Array) -> "Outcomes":
+        """With one level from each of the levels `starts` up to the next."""
+        pair, n_numbers = self._pairs()
+        # The last entry is for level -1.
+        merged = np.r_[
+            np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self.lowest))), -1
+        ]
+        keys, cell = np.unique(merged[self.level] * n_numbers**2 + pair, return_inverse=True)
+        level, pair = np.divmod(keys, n_numbers**2)
+        weight = np.bincount(cell, self.weight)
+        return replace(
+            self,
+            lowest=self.lowest[starts],
+            thresholds=np.r_[self.thresholds[starts], np.inf],
+            level=level.astype(np.min_scalar_type(-len(starts) - 1)),
+            answer=(pair // n_numbers).astype(self.answer.dtype),
+            truth=(pair % n_numbers).astype(self.truth.dtype),
+            weight=weight,
+            squares=weight if self.squares is self.weight else np.bincount(cell, self.squares),
+        )
+
+
+def _design_effect(wrong: Array, weight: Array, squares: Array, groups: Array) -> float:
+    """How many times the variance of the error rate exceeds that of independent rows."""
+    rate = np.average(wrong, weights=weight)
+    by_group = np.bincount(groups, weight * (wrong - rate))
+    n_groups = len(np.unique(groups))
+    if n_groups < 2 or rate in (0, 1):
+        return 1.0
+    variance = by_group @ by_group * n_groups / (n_groups - 1)
+    return max(float(variance / (rate * (1 - rate) * squares.sum())), 1.0)

@@ -1,0 +1,64 @@
+"""A share of some rows, and how far the share of the population may be from it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._stored import Versioned, private_record
+from .._validation.arrays import Array
+
+# SciPy is imported where it is needed, because serving a model must not import it.
+
+
+@private_record
+@dataclass(frozen=True)
+class Share(Versioned):
+    """`rate` on rows that are worth `n_rows` independent ones; NaN if there are none."""
+
+    rate: float
+    n_rows: float
+
+    def interval(self) -> tuple[float, float]:
+        """The exact (Clopper-Pearson) 95% interval."""
+        if math.isnan(self.rate):
+            return 0.0, 1.0
+        count = self.rate * self.n_rows
+        low = 1 - upper_bound(self.n_rows - count, self.n_rows, 0.975)
+        return float(low), float(upper_bound(count, self.n_rows, 0.975))
+
+
+def upper_bound(count: Array | float, n_rows: Array | float, confidence_level: float) -> Array:
+    """The greatest share of the population that `count` of `n_rows` does not rule out."""
+    from scipy.special import betaincinv
+
+    others = np.subtract(n_rows, count)
+    return np.where(
+        others > 0, betaincinv(count + 1, np.maximum(others, 1e-9), confidence_level), 1
+    )
+
+
+def p_values(count: Array, n_rows: Array | float, rate: float) -> Array:
+    """The binomial chance of at most `count` in `n_rows`. Neither need be whole."""
+    from scipy.special import betainc
+
+    if rate == 1:
+        return np.zeros(len(count))
+    others = n_rows - count
+    return np.where(others > 0, betainc(np.maximum(others, 1e-9), count + 1, 1 - rate), 1)
+
+
+def rows_needed(rate: float, confidence_level: float | None) -> float:
+    """The fewest rows, none of them counting against the target, that can meet it."""
+    if rate in (0, 1):
+        return 1 if rate else math.inf
+    if confidence_level is None:
+        return math.ceil(round(1 / rate - 1, 9))
+    return math.ceil(math.log1p(-confidence_level) / math.log1p(-rate))
+
+
+def percent(rate: float) -> str:
+    """A share in words, with enough digits that it never reads as 0% or 100% unless it is."""
+    nearest_end = min(rate, 1 - rate)
+    decimals = max(1, -math.floor(math.log10(nearest_end)) - 1) if nearest_end > 1e-12 else 0
+    return f"{rate:.{decimals}%}"

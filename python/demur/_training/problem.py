@@ -1,0 +1,89 @@
+"""What one call of `fit` has to learn from."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._reject.rule_list import RuleList
+from .._reject.shares import rows_needed
+from .._validation.arrays import Array, Rows
+from .._validation.classes import Classes
+from .._validation.features import Features
+from .._validation.parameters import Seed
+from .data import TrainingData
+from .splits import (
+    CrossValidation,
+    Split,
+    assumes_independent_rows,
+    is_one_split,
+    make_splits,
+    reserve,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One call of `fit`: the data, the rows that may be trained on, and how to split them.
+
+    `examples` are the rows of no known class, and `cells` is X as plain numbers.
+    """
+
+    data: TrainingData
+    cells: Rows
+    rows: Array
+    examples: Array
+    units: Array | None
+    classes: Classes
+    class_weight: Array | None
+    features: Features
+    column_labels: tuple[tuple[Hashable, ...], ...]
+    cv: CrossValidation
+    split_params: dict[str, Any]
+    random_state: Seed
+    generator: np.random.Generator
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        data = self.data
+        return make_splits(
+            self.cv, data.X, data.y, self.rows, self.units, self.generator, self.split_params
+        )
+
+    @property
+    def final_rows(self) -> Array | None:
+        """The rows of the final training. After one validation split there is none."""
+        return None if is_one_split(self.cv) else self.rows
+
+    @property
+    def trained_rows(self) -> Array:
+        """The rows that the final learners see."""
+        return self.splits[0][0] if is_one_split(self.cv) else self.rows
+
+
+def set_aside(problem: Problem, share: float, rules: RuleList) -> tuple[Problem, Array | None]:
+    """The problem without the rows that will certify a guarantee, and those rows.
+
+    A `share` of 1 says that nothing is learned, so that other rows are needed only to aim the
+    tests. Few rows cannot afford that, and then none are set aside.
+    """
+    has_groups = any(value is not None for value in problem.split_params.values())
+    if has_groups or not assumes_independent_rows(problem.cv):
+        raise ValueError(
+            "a guarantee needs independent rows, and your own splits say that these are not, as "
+            "with groups or times. Fit without it, then calibrate on one row of each new group; "
+            "if the rows are independent, give cv as a number"
+        )
+    needed = max(
+        rows_needed(getattr(rule, "rate", 1), rule.confidence_level) for rule in rules.guarantees
+    )
+    everything = np.union1d(problem.rows, problem.examples)
+    if share == 1 and 0.9 * len(everything) < 1.1 * needed:
+        return problem, None
+    reserved = reserve(min(share, 0.9), everything, problem.units, problem.generator)[1]
+    rows = np.setdiff1d(problem.rows, reserved)
+    if not len(rows):
+        raise ValueError("a guarantee leaves no rows of a known class to fit on; give more rows")
+    return replace(problem, rows=rows, examples=np.setdiff1d(problem.examples, reserved)), reserved

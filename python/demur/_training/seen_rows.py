@@ -1,0 +1,52 @@
+"""Recognising the rows that a model was trained on, when they are offered as new ones."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._reject.shares import p_values
+from .._stored import Versioned, private_record
+from .._validation.arrays import Array
+
+_MOST_HASHES = 4096
+# An overlap beyond the natural one moves a risk by at most as much, relatively.
+_TOLERATED = 0.1
+_SIGNIFICANCE = 1e-3
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class SeenRows(Versioned):
+    """The least hashes of the training rows, which are a uniform sample of them.
+
+    Any training row with a hash up to `limit` is in `hashes`. Of new rows in that range, the share
+    `natural` can be expected to equal a training row.
+    """
+
+    hashes: Array
+    limit: int
+    natural: float
+
+    @classmethod
+    def of(cls, hashes: Array, chance_twins: float) -> "SeenRows":
+        distinct_hashes, counts = np.unique(hashes, return_counts=True)
+        is_whole = len(counts) <= _MOST_HASHES
+        kept = distinct_hashes[:_MOST_HASHES].copy()
+        counts = counts[:_MOST_HASHES]
+        # A training row with a twin among the others stands for a new row with one (Good-Turing).
+        repeated = counts.sum(where=counts > np.gcd.reduce(counts)) / counts.sum()
+        natural = max(float(repeated), -math.expm1(-chance_twins))
+        return cls(kept, 2**64 - 1 if is_whole else int(kept[-1]), natural)
+
+    def expect_new(self, hashes: Array) -> None:
+        in_range = hashes[hashes <= np.uint64(self.limit)]
+        n_new = np.count_nonzero(~np.isin(in_range, self.hashes))
+        least_new = (1 - self.natural) * (1 - _TOLERATED)
+        if p_values(np.array([n_new]), len(in_range), least_new)[0] < _SIGNIFICANCE:
+            raise ValueError(
+                f"about {1 - n_new / len(in_range):.0%} of these rows were used to train this "
+                f"model, where natural repeats explain {self.natural:.0%}. A model is "
+                "overconfident on its training rows, so a threshold chosen there accepts too many "
+                "errors; calibrate on other rows, or use with_reject, which needs none"
+            )
