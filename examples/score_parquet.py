@@ -19,7 +19,13 @@ def score_file(model: demur.CompiledModel, source: Path, target: Path) -> None:
     names = None if model.feature_names is None else list(model.feature_names)
     label = pa.array(model.classes).type
     schema = pa.schema(
-        {"label": label, "rejected": pa.bool_(), "confidence": pa.float64(), "runner_up": label}
+        {
+            "label": label,
+            "rejected": pa.bool_(),
+            "confidence": pa.float64(),
+            "runner_up": label,
+            "unfamiliar": pa.bool_(),
+        }
     )
     # The target appears only once it is whole.
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:

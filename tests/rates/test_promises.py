@@ -26,7 +26,7 @@ def test_the_cells_cover_every_pair(promises):
     "cell",
     [
         ("MaxRisk", "fit", "nearest neighbour", "repeated"),
-        ("MaxRisk, guaranteed", "frozen", "forest", "repeated"),
+        ("MaxMiss, guaranteed", "frozen", "forest", "repeated"),
         ("MaxReject", "with_reject", "SGD", "sorted"),
         ("MaxReject, guaranteed", "calibrate", "naive Bayes", "few rows"),
         ("MaxRisk by class", "precomputed", "linear", "binary"),

@@ -41,6 +41,8 @@ def expect_column_order(held: HeldOut, decoding: Decoding) -> None:
     else:
         code = decoding.code
         means = averager(y[::2], np.ones(len(y[::2])), len(code)) @ np.sign(scores[::2])
+        if (code * means >= 0).all():
+            return  # Each column is right about its own classes, whatever it says of the others.
         agreement = code.T.astype(float) @ means
         order = linear_sum_assignment(np.abs(agreement), maximize=True)[1]
         signs = np.where(agreement[np.arange(n_columns), order] < 0, -1, 1)
