@@ -5,6 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._runtime.stages import Stages, Summary
+from ._training.trainers.design import Design
+from ._training.trainers.rounds import Rounds
 
 _Floats: TypeAlias = NDArray[np.floating[Any]]
 _Doubles: TypeAlias = NDArray[np.float64]
@@ -28,13 +30,15 @@ __all__ = [
     "decode",
     "error_reject_curve",
     "error_reject_hull",
+    "fit_linear",
+    "fit_machines",
     "log_distances",
     "normalized_scores",
     "random_code",
     "rate_bands",
     "roc_hull",
     "row_hashes",
-    "svm_fold_scores",
+    "search_lines",
     "trimmed_loss_hull",
 ]
 
@@ -67,14 +71,25 @@ def log_distances(summary: Summary, rows: _Rows, single: bool, classes: _Numbers
 def row_hashes(
     rows: _Rows, single: bool, rounded: bool, n_threads: int | None
 ) -> NDArray[np.uint64]: ...
-def svm_fold_scores(
-    kernel: NDArray[np.float32],
-    labels: _Numbers,
-    code: _Code,
-    folds: Sequence[tuple[_Doubles, Sequence[Sequence[int]]]],
-    tolerance: float,
+def fit_linear(
+    rows: _Rows,
+    settings: Design,
+    rounds: Rounds,
+    coefficients: _Doubles,
+    resumes: bool,
+    n_threads: int | None,
+) -> tuple[list[int], list[bool]]: ...
+def search_lines(
+    objective: str,
+    costs: _Floats,
+    scores: _Floats,
+    moves: _Floats,
+    searches: _Doubles,
     n_threads: int | None,
 ) -> _Doubles: ...
+def fit_machines(
+    rows: _Rows, gamma: float, rounds: Rounds, tolerance: float, n_threads: int | None
+) -> list[tuple[NDArray[np.uintp], _Doubles, float, int]]: ...
 def decode(
     scores: _Floats, decoding: _Decoding, bands: _Doubles | None, n_threads: int | None
 ) -> tuple[_Numbers, _Floats, _Numbers, _Floats]: ...

@@ -33,7 +33,7 @@ class NarrowRows:
     def widen(self, learner: BaseEstimator) -> None:
         """Makes a learner that was fitted on some of these rows take all features."""
         values = np.ravel(learner.coef_)[: len(self.used)]
-        learner.coef_ = _sparse_row(values, self.used, self.n_features)
+        learner.coef_ = sparse_row(values, self.used, self.n_features)
         learner.n_features_in_ = self.n_features
 
 
@@ -60,10 +60,10 @@ def sparsify(learner: BaseEstimator) -> None:
     values = np.ravel(learner.coef_)
     used = np.flatnonzero(values)
     if is_mostly_unused(len(used), len(values)):
-        learner.coef_ = _sparse_row(values[used], used, len(values))
+        learner.coef_ = sparse_row(values[used], used, len(values))
 
 
-def _sparse_row(values: Array, features: Array, n_features: int) -> sparse.csr_matrix:
+def sparse_row(values: Array, features: Array, n_features: int) -> sparse.csr_matrix:
     kept = np.flatnonzero(values)
     return sparse.csr_matrix((values[kept], features[kept], [0, len(kept)]), (1, n_features))
 

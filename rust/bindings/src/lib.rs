@@ -2,8 +2,8 @@
 //! exceptions. `python/demur/_core.pyi` lists its contents.
 //!
 //! `arrays`, `errors` and `run` convert and call; `losses`, `familiarity` and `stages` read fitted
-//! state; `model`, `decoding`, `ranking` and `training` are what Python sees. Each imports only from
-//! earlier ones.
+//! state; `model`, `decoding`, `ranking`, `solvers` and `training` are what Python sees. Each imports
+//! only from earlier ones.
 
 #[cfg(target_os = "linux")]
 mod allocator;
@@ -16,6 +16,7 @@ mod memory;
 mod model;
 mod ranking;
 mod run;
+mod solvers;
 mod stages;
 mod training;
 
@@ -35,9 +36,9 @@ mod _core {
         trimmed_loss_hull,
     };
     #[pymodule_export]
-    use crate::training::{
-        check_code, check_code_shape, check_weights, random_code, row_hashes, svm_fold_scores,
-    };
+    use crate::solvers::{fit_linear, fit_machines, search_lines};
+    #[pymodule_export]
+    use crate::training::{check_code, check_code_shape, check_weights, random_code, row_hashes};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,10 +1,10 @@
-//! What the core does for training.
+//! What the core does to prepare training: checks, codes and row hashes.
 
-use demur_core::{Code, Fold, Real};
+use demur_core::{Code, Real};
 use numpy::{Element, IntoPyArray, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{self, Array1, matrix, shaped, with_input};
+use crate::arrays::{self, Array1, shaped, with_input};
 use crate::errors::{OrRaise, interruptible, without_gil};
 
 #[pyfunction]
@@ -34,31 +34,6 @@ pub fn random_code(
     let search = || demur_core::random_code(n_classes, n_columns, zeros, seed, compute);
     let code = py.detach(search).or_raise()?;
     shaped(py, code.entries().to_vec(), &[n_classes, n_columns])
-}
-
-#[pyfunction]
-pub fn svm_fold_scores<'py>(
-    py: Python<'py>,
-    kernel: PyReadonlyArray2<'py, f32>,
-    labels: PyReadonlyArray1<'py, i64>,
-    code: PyReadonlyArray2<'py, i8>,
-    folds: Vec<(PyReadonlyArray1<'py, f64>, Vec<[usize; 2]>)>,
-    tolerance: f64,
-    n_threads: Option<usize>,
-) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
-    let code = arrays::code(&code)?;
-    let kernel = matrix(&kernel)?;
-    let labels = labels.as_slice()?;
-    let folds = folds.iter().map(|(bounds, runs)| {
-        let scored = runs.iter().map(|&[start, end]| start..end).collect();
-        Ok(Fold { bounds: bounds.as_slice()?, scored })
-    });
-    let folds = folds.collect::<PyResult<Vec<_>>>()?;
-    let compute = interruptible(n_threads);
-    let scores = without_gil(py, || {
-        demur_core::svm_fold_scores(kernel, labels, &code, &folds, tolerance, compute)
-    })?;
-    shaped(py, scores.concat(), &[scores.len(), scores[0].len()])
 }
 
 #[pyfunction]

@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
@@ -8,6 +9,11 @@ use crate::error::{Error, Result};
 
 /// Below this many nanoseconds of work a thread costs more than it saves.
 const WORK_PER_THREAD: usize = 150_000;
+
+thread_local! {
+    /// Whether this thread was started here. Only the caller's thread asks about interrupts.
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+}
 
 /// How a call may use the processor. Results never depend on the number of threads.
 ///
@@ -44,7 +50,7 @@ impl Compute {
     }
 
     pub(crate) fn poll(self) -> Result<()> {
-        if (self.interrupted)() { Err(Error::Interrupted) } else { Ok(()) }
+        if !IS_WORKER.get() && (self.interrupted)() { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     /// [`map`] for work that can fail or be interrupted; it returns the earliest task's error.
@@ -55,22 +61,18 @@ impl Compute {
         work: impl Fn(Task) -> Result<Output> + Sync,
     ) -> Result<Vec<Output>> {
         // A call of a single task is short, so the first task starts without a poll.
-        let run = |place: usize, task: Task, may_poll: bool| {
-            if place > 0 && may_poll {
+        let run = |(place, task): (usize, Task)| {
+            if place > 0 {
                 self.poll()?;
             }
             work(task)
         };
         if threads <= 1 {
-            return tasks.enumerate().map(|(place, task)| run(place, task, true)).collect();
+            return tasks.enumerate().map(run).collect();
         }
-        let caller = thread::current().id();
         let failed = AtomicBool::new(false);
         let tasks = tasks.enumerate().take_while(|_| !failed.load(Relaxed));
-        let attempt = |(place, task)| {
-            let on_caller = thread::current().id() == caller;
-            run(place, task, on_caller).inspect_err(|_| failed.store(true, Relaxed))
-        };
+        let attempt = |task| run(task).inspect_err(|_| failed.store(true, Relaxed));
         map(threads, tasks, attempt).into_iter().collect()
     }
 
@@ -111,10 +113,14 @@ pub(crate) fn map<Task: Send, Output: Send>(
     let drain = || -> Vec<_> {
         std::iter::from_fn(next).map(|(place, task)| (place, work(task))).collect()
     };
+    let help = || {
+        IS_WORKER.set(true);
+        drain()
+    };
     let mut done = thread::scope(|scope| {
         // A thread that the system refuses leaves its share to the others.
         let others: Vec<_> = (1..threads)
-            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok())
+            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, help).ok())
             .collect();
         let mut done = drain();
         done.extend(others.into_iter().flat_map(|other| other.join().expect("no task panics")));

@@ -34,7 +34,7 @@
 //! | `decision` | Losses to labels, confidences and rejections |
 //! | `model` | The loop that takes tiles of rows through those stages |
 //! | `ranking` | ROC hulls, bands and error-reject curves |
-//! | `training` | Random codes, row hashes, and cross-validation of kernel machines |
+//! | `training` | Linear learners and kernel machines for all columns and folds; codes; row hashes |
 #![warn(missing_docs)]
 
 mod code;

@@ -2,7 +2,8 @@
 
 from .base import Trainer
 from .general import GeneralTrainer
-from .shared_kernel import SharedKernelTrainer
+from .linear import LinearTrainer
+from .rbf import RbfTrainer
 
 # The first that covers a learner trains it.
-TRAINERS: tuple[type[Trainer], ...] = (SharedKernelTrainer, GeneralTrainer)
+TRAINERS: tuple[type[Trainer], ...] = (LinearTrainer, RbfTrainer, GeneralTrainer)

@@ -28,6 +28,7 @@ from ..routing import fit_learner
 from ..splits import Blocks, Round, Split
 from ..wide_rows import narrow
 from .base import Trainer
+from .rounds import training_progress
 
 
 class GeneralTrainer(Trainer):
@@ -35,11 +36,11 @@ class GeneralTrainer(Trainer):
         self, code: Array, data: TrainingData, splits: list[Split], final_rows: Array | None
     ) -> tuple[ColumnLearners, HeldOut]:
         rounds: list[Round] = [*splits] if final_rows is None else [*splits, (final_rows, None)]
-        learners, blocks = train_rounds(self.learner, code, data, rounds, self.n_jobs, self.verbose)
+        learners, blocks = _train_rounds(self.learner, code, data, rounds, self.n_jobs, self.verbose)
         return learners, data.held_out(splits, blocks, code.shape[1])
 
 
-def train_rounds(
+def _train_rounds(
     learner: BaseEstimator,
     code: Array,
     data: TrainingData,
@@ -63,8 +64,7 @@ def train_rounds(
                 )
                 progress.update(piece.stop - piece.start)
 
-    n_fits = code.shape[1] * len(rounds)
-    with tqdm(total=n_fits, desc="Training columns", unit="fit", disable=not verbose) as progress:
+    with training_progress(code.shape[1] * len(rounds), verbose) as progress:
         results = Parallel(n_jobs=n_jobs)(tasks(progress))
 
     def blocks() -> Blocks:

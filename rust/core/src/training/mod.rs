@@ -1,10 +1,13 @@
 //! The parts of training that are too slow in Python.
 
+mod linear;
 mod random_code;
+mod rounds;
 mod row_hashes;
-mod smo;
-mod svm_folds;
+mod svm;
 
+pub use linear::{LinearProblem, LinearSolution, Objective, Search, fit_linear, search_lines};
 pub use random_code::random_code;
+pub use rounds::Rounds;
 pub use row_hashes::row_hashes;
-pub use svm_folds::{Fold, svm_fold_scores};
+pub use svm::{Machine, fit_machines};

@@ -1,4 +1,4 @@
-//! The dual problem of a support vector machine, on a kernel matrix that many problems share.
+//! The dual problem of a support vector machine, on kernel lines that its folds share.
 //!
 //! The plain algorithm is libsvm's: sequential minimal optimisation with second-order selection
 //! (Fan, Chen and Lin, 2005). A dual carries the sign of its row's side, and a row's residual is
@@ -17,33 +17,34 @@
 //!   Both searches are then branchless vector maxima, and rows that are held out or only pad the
 //!   last vector need no code of their own.
 //! - The kernel has ones on its diagonal, so the curvature of a pair is `2 (1 - kernel[i][j])`.
-//! - A kernel line is copied for the column's own rows when it is first needed, and then serves
-//!   every fold. Most rows are never support vectors, so their lines are never copied.
 //! - Residuals are `f32`, which doubles the lanes and is precise enough for a tolerance of 1e-4.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use crate::matrix::Matrix;
-use crate::simd::tile::MAX_LANES;
+use super::kernel::KernelLines;
+use crate::compute::Compute;
+use crate::error::Result;
 
 /// Two equal rows have no curvature between them; this keeps their step finite.
 const MIN_CURVATURE: f32 = 1e-7;
 
-/// One column's rows.
-pub(super) struct Problem<'a> {
-    kernel: Matrix<'a, f32>,
-    /// The row of the kernel matrix for each member.
-    pub members: Vec<usize>,
-    sides: Vec<f32>,
-    /// The kernel among the members. A line is empty until it is needed.
-    lines: Vec<Vec<f32>>,
+/// Steps between chances to be interrupted.
+const STEPS_PER_POLL: usize = 256;
+
+/// Some rows of one column.
+pub(super) struct Problem {
+    pub kernel: KernelLines,
+    pub sides: Vec<f32>,
 }
 
 pub(super) struct Solution {
     /// Each member's dual, with the sign of its side.
     pub duals: Vec<f64>,
     pub intercept: f64,
+    /// Each member's side less its score without the intercept.
+    pub residuals: Vec<f32>,
+    pub steps: usize,
 }
 
 /// The solver's progress. The `f32` arrays are padded to whole vectors.
@@ -58,61 +59,60 @@ struct State {
     no_fall: Vec<f32>,
 }
 
-impl<'a> Problem<'a> {
-    pub fn new(kernel: Matrix<'a, f32>, members: Vec<usize>, sides: Vec<f32>) -> Self {
-        Self { kernel, lines: vec![Vec::new(); members.len()], members, sides }
-    }
-
-    fn padded_len(&self) -> usize {
-        self.members.len().next_multiple_of(MAX_LANES)
-    }
-
-    fn cache_line(&mut self, member: usize) {
-        if self.lines[member].is_empty() {
-            let whole = self.kernel.line(self.members[member]);
-            let mut line = Vec::with_capacity(self.padded_len());
-            line.extend(self.members.iter().map(|&row| whole[row]));
-            line.resize(self.padded_len(), 0.0);
-            self.lines[member] = line;
-        }
-    }
-
-    fn initial_state(&self, bounds: &[f64]) -> State {
-        let limits = |(&row, &side): (&usize, &f32)| {
-            if side > 0.0 { [0.0, bounds[row]] } else { [-bounds[row], 0.0] }
-        };
+impl Problem {
+    #[inline(always)]
+    fn initial_state<S: Simd>(&mut self, simd: S, costs: &[f64], duals: Vec<f64>) -> State {
+        let padded_len = self.kernel.padded_len();
         let mut state = State {
-            duals: vec![0.0; self.members.len()],
-            limits: self.members.iter().zip(&self.sides).map(limits).collect(),
+            duals,
+            limits: costs.iter().map(|cost| [cost.min(0.0), cost.max(0.0)]).collect(),
             residuals: self.sides.clone(),
-            no_rise: vec![f32::INFINITY; self.padded_len()],
-            no_fall: vec![f32::INFINITY; self.padded_len()],
+            no_rise: vec![f32::INFINITY; padded_len],
+            no_fall: vec![f32::INFINITY; padded_len],
         };
-        state.residuals.resize(self.padded_len(), 0.0);
-        (0..self.members.len()).for_each(|member| state.set_barriers(member));
+        state.residuals.resize(padded_len, 0.0);
+        for member in 0..costs.len() {
+            state.set_barriers(member);
+            let dual = state.duals[member] as f32;
+            if dual != 0.0 {
+                self.kernel.load(simd, member, member);
+                for (residual, value) in state.residuals.iter_mut().zip(self.kernel.line(member)) {
+                    *residual -= dual * value;
+                }
+            }
+        }
         state
     }
 
-    /// `bounds` holds the largest dual of each row of the kernel matrix.
+    /// Each dual lies between 0 and its member's cost. They start as `duals`, which sum to 0.
     #[simd]
-    pub fn solve<S: Simd>(&mut self, simd: S, bounds: &[f64], tolerance: f32) -> Solution {
-        let mut state = self.initial_state(bounds);
-        let mut extremes = [0.0; 2];
-        // libsvm gives up after as many steps.
-        for _ in 0..10_000_000.max(100 * self.members.len()) {
-            let i;
-            (i, extremes) = state.select_rising(simd);
-            let [greatest, least] = extremes;
-            if greatest - least < tolerance {
-                break;
+    pub fn solve<S: Simd>(
+        &mut self,
+        simd: S,
+        costs: &[f64],
+        duals: Vec<f64>,
+        tolerance: f32,
+        compute: Compute,
+    ) -> Result<Solution> {
+        let mut state = self.initial_state(simd, costs, duals);
+        let mut steps = 0;
+        loop {
+            let (i, extremes @ [greatest, least]) = state.select_rising(simd);
+            // libsvm gives up after as many steps.
+            if greatest - least < tolerance || steps == 10_000_000.max(100 * costs.len()) {
+                let intercept = state.intercept(extremes);
+                let State { duals, residuals, .. } = state;
+                return Ok(Solution { duals, intercept, residuals, steps });
             }
-            self.cache_line(i);
-            let j = state.select_falling(simd, greatest, &self.lines[i]);
-            self.cache_line(j);
-            state.step([i, j], greatest, [&self.lines[i], &self.lines[j]]);
+            steps += 1;
+            if steps.is_multiple_of(STEPS_PER_POLL) {
+                compute.poll()?;
+            }
+            self.kernel.load(simd, i, i);
+            let j = state.select_falling(simd, greatest, self.kernel.line(i));
+            self.kernel.load(simd, j, i);
+            state.step([i, j], greatest, [self.kernel.line(i), self.kernel.line(j)]);
         }
-        let intercept = state.intercept(extremes);
-        Solution { duals: state.duals, intercept }
     }
 }
 
