@@ -15,3 +15,8 @@ def load(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
     features = frame.iloc[:, :-1].astype(float)
     X = np.ascontiguousarray(features.fillna(features.median()))
     return X, np.unique(frame.iloc[:, -1].to_numpy(), return_inverse=True)[1]
+
+
+def load_texts(folder: Path, embeddings: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """The columns split, text and label of `name.csv`, and each row's embedding from `name.npy`."""
+    return pd.read_csv(folder / f"{name}.csv"), np.load(embeddings / f"{name}.npy")

@@ -31,10 +31,9 @@ SECTIONS = {
     "one_row": speed_arrays.one_row,
     "codes": speed_arrays.codes,
     "methods": speed_models.methods,
-    "growth": speed_models.growth,
     "mapped": speed_models.mapped,
 }
-WITH_DATA = {"serving": speed_models.serving, "fitting": speed_models.fitting}
+WITH_DATA = {"serving": speed_models.serving}
 
 
 def chart(ratios: dict[str, list[float]], path: Path) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import baselines
 import demur
@@ -15,13 +14,13 @@ import numpy as np
 import onnxruntime
 from datasets import load
 from demur import ECOCClassifier, MaxReject
+from rivals import svc_with_probabilities
 from scipy import sparse
 from scipy.special import softmax
 from skl2onnx import to_onnx
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix
-from sklearn.multiclass import OneVsOneClassifier, OutputCodeClassifier
+from sklearn.multiclass import OneVsOneClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -43,69 +42,6 @@ def standardised(
         min(n_train, 2 * len(y) // 3),
     )
     return X[:n_train], y[:n_train], X[n_train:]
-
-
-def numpy_learned(model: ECOCClassifier) -> Callable[[np.ndarray], Any]:
-    """The default model's computation in float32 blocks, from its private state."""
-    decoding = model._fitted.stages.decoding
-    coupling, signed_sum, nearness = decoding.terms
-    single = np.float32
-    k, pairs, others = len(decoding.code), coupling.pairs, signed_sum.columns
-    weights = np.vstack([np.c_[e.coef_, e.intercept_] for e in model.estimators_]) / decoding.scale
-    later, earlier = np.tril_indices(k, -1)
-    # All that is linear in the features folds into one product.
-    point = nearness.projection @ weights
-    point[:, -1] += nearness.offsets
-    maps = [
-        coupling.slope * decoding.code[later, pairs, None] * weights[pairs],
-        decoding.mix[1] / 2 * decoding.code[:, others] @ weights[others],
-        point,
-    ]
-    folded = np.vstack(maps).T.astype(single)
-    doubled, norms = (
-        (-2 * nearness.prototypes).astype(single),
-        (nearness.prototypes**2).sum(axis=1, keepdims=True).astype(single),
-    )
-    ends, mix = np.cumsum(nearness.counts), decoding.mix.astype(single)
-
-    def decide_block(X: np.ndarray) -> tuple[np.ndarray, ...]:
-        odds, logits, points = np.split(
-            X @ folded[:-1] + folded[-1], [len(pairs), len(pairs) + k], axis=1
-        )
-        wins = 1 / (1 + np.exp(np.clip(-odds, -16, 16)))
-        r = np.zeros((len(X), k, k), single)
-        r[:, later, earlier], r[:, earlier, later] = wins, 1 - wins
-        system = -r * r.transpose(0, 2, 1)
-        system[:, range(k), range(k)] = single(1.0001) * np.einsum("nji,nji->ni", r, r)
-        p = np.linalg.solve(system, np.ones((len(X), k, 1), single))[..., 0]
-        distances = doubled @ points.T + norms
-        nearest = (
-            np.array([part.min(axis=0) for part in np.split(distances, ends[:-1])]).T
-            + np.einsum("ij,ij->i", points, points)[:, None]
-        )
-        logits = (
-            logits
-            + mix[0] * np.log(np.maximum(p / p.sum(axis=1, keepdims=True), 1e-12))
-            - mix[2] * np.log(np.maximum(nearest, 0) + single(0.05))
-        )
-        label, confidence = (
-            logits.argmax(axis=1),
-            1 / np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1),
-        )
-        logits[np.arange(len(X)), label] = -np.inf
-        return (
-            label,
-            confidence < model.operating_point_.threshold,
-            confidence,
-            logits.argmax(axis=1),
-        )
-
-    return lambda X: [
-        np.concatenate(part)
-        for part in zip(
-            *(decide_block(X[at : at + 512]) for at in range(0, len(X), 512)), strict=True
-        )
-    ]
 
 
 def onnx_labels(classifier: LinearSVC, X: np.ndarray) -> Callable[[np.ndarray], Any]:
@@ -142,14 +78,6 @@ def serving(report: Report, rng: np.random.Generator, scale: float, folder: Path
             deciding(model, bulk[:1]),
             {"OneVsOneClassifier": partial(peer.predict, bulk[:1])},
         )
-        fused = numpy_learned(model)
-        assert (fused(single[:2000])[0] == model.predict(single[:2000])).mean() > 0.995
-        report.compare(
-            "default, linear, against NumPy",
-            describe(single, name),
-            deciding(model, single),
-            {"NumPy": partial(fused, single)},
-        )
 
         runtime = onnx_labels(clone(learner).fit(X, y), single)
         for decoder in ("loss", "learned"):
@@ -167,7 +95,7 @@ def serving(report: Report, rng: np.random.Generator, scale: float, folder: Path
         rows = bulk[: len(bulk) // 20]
         model, peer = (
             ECOCClassifier(SVC(C=10), reject=RULE).fit(X, y),
-            SVC(C=10, probability=True).fit(X, y),
+            svc_with_probabilities().fit(X, y),
         )
         report.compare(
             "default, RBF",
@@ -175,53 +103,6 @@ def serving(report: Report, rng: np.random.Generator, scale: float, folder: Path
             deciding(model, rows),
             {"SVC.predict_proba": partial(peer.predict_proba, rows)},
         )
-
-
-def fitting(report: Report, rng: np.random.Generator, scale: float, folder: Path) -> None:
-    for name in ("letter", "pendigits"):
-        X, y, _ = standardised(folder, name, rng, int(4000 * scale))
-        peer = OutputCodeClassifier(SVC(C=10), random_state=0)
-        report.compare(
-            "fit, RBF",
-            describe(X, name),
-            lambda n, X=X, y=y: ECOCClassifier(SVC(C=10), n_threads=n).fit(X, y),
-            {"OutputCodeClassifier": partial(peer.fit, X, y)},
-        )
-    overhead_header()
-    X, y, _ = standardised(folder, "letter", rng, int(10_000 * scale))
-    for learner in (LinearSVC(), LogisticRegression()):
-        for decoder in ("auto", "loss", "trimmed", "roecoc"):
-            time_overhead(
-                ECOCClassifier(learner, decoder=decoder, reject=RULE),
-                X,
-                y,
-                f"letter, {type(learner).__name__}, {decoder}",
-            )
-
-
-def overhead_header() -> None:
-    print("\n| fit | Whole | Learners' own | On top | Peak MB |\n|---|---|---|---|---|")
-
-
-def time_overhead(model: ECOCClassifier, X: np.ndarray, y: np.ndarray, about: str) -> None:
-    kind, inside = type(model.estimator), []
-    original = kind.fit
-
-    def timed(*arguments: Any, **options: Any) -> Any:
-        start = time.perf_counter()
-        fitted = original(*arguments, **options)
-        inside.append(time.perf_counter() - start)
-        return fitted
-
-    with mock.patch.object(kind, "fit", timed):
-        start = time.perf_counter()
-        peak = peak_megabytes(lambda: model.fit(X, y))
-        whole = time.perf_counter() - start
-    print(
-        f"| {describe(X, about)} | {show_time(whole)} | {show_time(sum(inside))} | "
-        f"{whole / sum(inside) - 1:.0%} | {peak:.0f} |",
-        flush=True,
-    )
 
 
 def blobs(
@@ -343,13 +224,6 @@ def methods(report: Report, rng: np.random.Generator, scale: float) -> None:
             print(f"| {name} | {show_time(best_times(call)[0])} |")
 
 
-def growth(report: Report, rng: np.random.Generator, scale: float) -> None:
-    overhead_header()
-    for n, n_classes in [(1e5, 5), (1e6, 5), (1e4, 10), (1e4, 100), (1e4, 1000)]:
-        X, y = blobs(rng, max(int(n * scale), 2 * n_classes), 16, n_classes)
-        time_overhead(ECOCClassifier(LinearSVC(), reject=RULE), X, y, f"{n_classes:,} classes")
-
-
 def mapped(report: Report, rng: np.random.Generator, scale: float) -> None:
     print("\n| Mapped file | Time | MB beyond the results and the file |\n|---|---|---|")
     for n_features, n_classes, dtype in [(16, 10, np.float32), (12, 4, np.int16)]:
@@ -364,5 +238,5 @@ def mapped(report: Report, rng: np.random.Generator, scale: float) -> None:
             # Reading it once makes the file resident before the measurement starts.
             rows.max()
             start = time.perf_counter()
-            extra = peak_megabytes(partial(model.decide, rows)) - n * 25 / 1e6
+            extra = peak_megabytes(partial(model.decide, rows)) - n * 26 / 1e6
             print(f"| {describe(rows)} | {show_time(time.perf_counter() - start)} | {extra:.0f} |")

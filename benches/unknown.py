@@ -13,8 +13,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from datasets import load
+from datasets import load, load_texts
 from demur import ECOCClassifier, MaxRisk, error_reject_curve
 from quality import split
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -82,8 +81,8 @@ def texts(folder: Path, embeddings: Path) -> None:
     odd_texts = (embeddings / "gibberish.txt").read_text(encoding="utf-8").splitlines()
     odd_embeddings = np.load(embeddings / "gibberish.npy")
     for name in ("banking77", "clinc150"):
-        frame = pd.read_csv(folder / f"{name}.csv")
-        X, y = np.load(embeddings / f"{name}.npy"), frame["label"].to_numpy(object, copy=True)
+        frame, X = load_texts(folder, embeddings, name)
+        y = frame["label"].to_numpy(object, copy=True)
         test = (frame["split"] == "test").to_numpy()
         if name == "banking77":
             y[np.isin(y, np.random.default_rng(1).permutation(np.unique(y))[:19])] = "oos"

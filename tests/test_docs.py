@@ -96,4 +96,6 @@ def test_experiments_run_on_any_folder(script, options, tmp_path, monkeypatch):
     for name, n_classes in (("glass", 6), ("iris", 3)):
         X, y = make_blobs(210, 5, centers=n_classes, cluster_std=6, random_state=0)
         pd.DataFrame(X).assign(label=y).to_csv(f"{name}.csv", index=False)
-    assert re.search(r"\|.*\d\.\d+.*\|", run(f"benches/{script}.py", tmp_path, *options))
+    kind = ["choices"] if script == "quality" else []
+    printed = run(f"benches/{script}.py", *kind, tmp_path, *options)
+    assert re.search(r"\|.*\d\.\d+.*\|", printed)

@@ -4,8 +4,9 @@ use std::fmt::Debug;
 
 use demur_core::{
     ClassColumns, ClassLosses, Code, Columns, Confidence, Coupling, Decoder, ExpectedCosts, Hinge,
-    Input, Kernel, LearnedDecoder, Loss, LossDecoder, Model, Outputs, Prototypes, Real, Rejector,
-    Result, SignedSum, Table, Term, Weights, band_sides, normalized_scores,
+    Input, Kernel, LearnedDecoder, LogProbability, Loss, LossDecoder, Model, Neighbourhood,
+    Offsets, Outputs, Prototypes, Real, Rejector, Reranking, Result, SignedSum, Table, Term,
+    Weights, band_sides, normalized_scores,
 };
 
 use crate::draw::{Draw, assert_below, assert_no_nan, trace};
@@ -51,7 +52,7 @@ fn coupling<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<Coupling<T>> {
 fn signed_sum<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<SignedSum<T>> {
     let mut columns: Vec<i32> = (0..code.columns() as i32).filter(|_| draw.rng.bool()).collect();
     draw.spoil(&mut columns, &[-1, 0, code.columns() as i32, i32::MAX]);
-    SignedSum::new(code, trace("summed", &columns))
+    SignedSum::new(code, trace("summed", &columns), draw.flag().then(|| draw.fitted_one()))
 }
 
 fn prototypes<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<Prototypes<T>> {
@@ -75,15 +76,49 @@ fn prototypes<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<Prototypes<T>
 fn learned_decoder<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<LearnedDecoder<T>> {
     let mut terms = Vec::new();
     for _ in 0..draw.below(5) {
-        terms.push(match trace("term", draw.below(4)) {
+        terms.push(match trace("term", draw.below(6)) {
             0 => Term::Hinge(Hinge::new(code)?),
             1 => Term::Coupling(coupling(draw, code)?),
             2 => Term::SignedSum(signed_sum(draw, code)?),
+            3 => Term::Offsets(Offsets::new(code, &draw.fitted(code.classes()))?),
+            4 => {
+                let mut columns: Vec<i32> =
+                    (0..code.classes()).map(|_| draw.below(code.columns()) as i32).collect();
+                draw.spoil(&mut columns, &[-1, i32::MAX]);
+                Term::LogProbability(LogProbability::new(code, &columns, draw.fitted_one())?)
+            }
             _ => Term::Prototypes(prototypes(draw, code)?),
         });
     }
     let mix: Vec<f64> = (0..draw.about(terms.len())).map(|_| draw.fitted_one()).collect();
-    LearnedDecoder::new(code, trace("scale", draw.fitted_one()), terms, trace("mix", &mix))
+    let decoder =
+        LearnedDecoder::new(code, trace("scale", draw.fitted_one()), terms, trace("mix", &mix))?;
+    if !draw.flag() {
+        return Ok(decoder);
+    }
+    let spaces =
+        (0..draw.below(3)).map(|_| neighbourhood(draw, code)).collect::<Result<Vec<_>>>()?;
+    let mix = trace("reranking", draw.fitted(spaces.len() + 1));
+    let (size, depth) =
+        trace("shortlist", (draw.pick(&[2, 3, 0, 1, usize::MAX]), draw.fitted_one()));
+    decoder.with_reranking(Reranking::new(size, depth, spaces, &mix)?)
+}
+
+/// One of the features fits only a model that reads the scores as its features.
+fn neighbourhood<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<Neighbourhood<T>> {
+    let axes = draw.below(20);
+    let mut counts: Vec<i32> =
+        (0..draw.about(code.classes())).map(|_| draw.rng.i32(0..20)).collect();
+    let points = counts.iter().sum::<i32>() as usize;
+    draw.spoil(&mut counts, &[-1, i32::MIN, i32::MAX]);
+    let projection = draw.dense("projection", [axes, code.columns()], Draw::fitted);
+    let prototypes = draw.dense("prototypes", [points, axes], Draw::reals::<f32>);
+    let offsets = trace("offsets", draw.fitted(axes));
+    let space = Neighbourhood::new(projection.view()?, &offsets, prototypes.view()?, &counts)?;
+    if !draw.flag() {
+        return Ok(space);
+    }
+    space.of_features(draw.dense("fences", [code.columns(), 3], Draw::fitted).view()?)
 }
 
 /// Scores as the decoders read them.

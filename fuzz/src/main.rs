@@ -11,7 +11,7 @@ mod training;
 
 use draw::Draw;
 
-const TARGETS: [fn(&mut Draw<'_>) -> demur_core::Result<()>; 16] = [
+const TARGETS: [fn(&mut Draw<'_>) -> demur_core::Result<()>; 18] = [
     decoding::model::<f32>,
     decoding::model::<f64>,
     decoding::model::<f32>,
@@ -25,7 +25,9 @@ const TARGETS: [fn(&mut Draw<'_>) -> demur_core::Result<()>; 16] = [
     ranking::trimmed::<f32>,
     ranking::trimmed::<f64>,
     training::code,
-    training::folds,
+    training::machines,
+    training::linear,
+    training::prototypes,
     decoding::readings::<f32>,
     decoding::readings::<f64>,
 ];

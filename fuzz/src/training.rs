@@ -1,6 +1,9 @@
-//! Random codes, and support vector machines on a shared kernel matrix.
+//! Random codes, prototypes, and the solvers.
 
-use demur_core::{Compute, Fold, Matrix, Result, random_code, svm_fold_scores};
+use demur_core::{
+    Compute, Input, LinearProblem, Matrix, Objective, Result, Rounds, condense, fit_linear,
+    fit_machines, random_code,
+};
 
 use crate::draw::{Draw, assert_no_nan, trace};
 
@@ -24,38 +27,69 @@ pub fn code(draw: &mut Draw<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn folds(draw: &mut Draw<'_>) -> Result<()> {
+/// Calls `solve` with the number of rows and two rounds of a code's columns on them.
+fn with_rounds(
+    draw: &mut Draw<'_>,
+    solve: impl FnOnce(&mut Draw<'_>, usize, Rounds<'_>) -> Result<()>,
+) -> Result<()> {
     let code = draw.code()?;
-    let rows = draw.below(40);
-    let compute = draw.compute();
+    let rows = draw.below(24);
     let labels = draw.labels(rows, code.classes());
-    let points = draw.floats(rows);
-    let radial =
-        |place: usize| (-(points[place / rows] - points[place % rows]).powi(2)).exp() as f32;
-    let mut kernel: Vec<f32> = (0..rows * rows).map(radial).collect();
-    draw.spoil(&mut kernel, &[0.0, 1.0, -1.0, 2.0, f32::NAN]);
-    let bounds: Vec<Vec<f64>> = (0..draw.below(4))
-        .map(|_| {
-            let rows = draw.about(rows);
-            draw.magnitudes(rows)
-        })
-        .collect();
-    let folds: Vec<_> = bounds
-        .iter()
-        .map(|bounds| Fold {
-            bounds,
-            scored: (0..2).map(|_| draw.below(rows + 2)..draw.below(rows + 2)).collect(),
-        })
-        .collect();
-    let tolerance = if draw.flag() { draw.float() } else { 1e-3 };
-    trace("svm", (&points, &folds, tolerance));
-    let kernel = Matrix::row_major(&kernel, rows)?;
-    for scores in svm_fold_scores(kernel, &labels, &code, &folds, tolerance, compute)? {
-        assert_eq!(
-            scores.len(),
-            folds.iter().flat_map(|fold| &fold.scored).map(|run| run.len()).sum()
-        );
-        assert_no_nan("scores", &scores);
-    }
+    let weights = draw.dense("weights", [2, rows], Draw::magnitudes);
+    let count = draw.about(2 * code.columns());
+    let costs = trace("costs", draw.magnitudes(2 * count));
+    let code = Matrix::row_major(code.entries(), code.columns())?;
+    let side_costs = costs.as_chunks().0;
+    solve(draw, rows, Rounds { labels: &labels, code, weights: weights.view()?, side_costs })
+}
+
+pub fn machines(draw: &mut Draw<'_>) -> Result<()> {
+    with_rounds(draw, |draw, rows, rounds| {
+        let shape = [rows, draw.below(4)];
+        let dense = draw.dense("X", shape, Draw::reals::<f32>);
+        let sparse = draw.sparse("X", shape, Draw::reals::<f32>);
+        let input = if draw.flag() { Input::Sparse(sparse.view()) } else { dense.view()?.into() };
+        let tolerance = if draw.flag() { draw.float() } else { 1e-3 };
+        for machine in fit_machines(input, draw.float(), rounds, tolerance, draw.compute())? {
+            assert_no_nan("duals", &machine.duals);
+            assert_no_nan("intercept", &[machine.intercept]);
+        }
+        Ok(())
+    })
+}
+
+pub fn linear(draw: &mut Draw<'_>) -> Result<()> {
+    with_rounds(draw, |draw, rows, rounds| {
+        let shape = [rows, draw.pick(&[8, 8, 0, 3, 80])];
+        let dense = draw.dense("X", shape, Draw::fitted);
+        let sparse = draw.sparse("X", shape, Draw::fitted);
+        let problem = LinearProblem {
+            input: if draw.flag() { Input::Sparse(sparse.view()) } else { dense.view()?.into() },
+            penalties: &vec![1.0; draw.about(shape[1])],
+            objective: draw.pick(&[
+                Objective::SquaredHinge,
+                Objective::Logistic,
+                Objective::Squared,
+            ]),
+            tolerance: 1e-6,
+        };
+        let mut found = vec![0.0; draw.about(rounds.side_costs.len() * shape[1])];
+        let ends = fit_linear(problem, rounds, &mut found, draw.flag(), draw.compute())?;
+        if ends.iter().all(|end| end.converged) {
+            assert_no_nan("coefficients", &found);
+        }
+        Ok(())
+    })
+}
+
+pub fn prototypes(draw: &mut Draw<'_>) -> Result<()> {
+    let [rows, axes, classes] = [draw.below(60), draw.below(5), 1 + draw.below(4)];
+    let points = draw.dense("points", [rows, axes], Draw::reals::<f32>);
+    let labels = draw.labels(rows, classes);
+    let weights = draw.magnitudes(rows);
+    let limits = [draw.below(70), draw.below(70)];
+    let points = points.view()?;
+    let (means, counts) = condense(points, &labels, &weights, classes, limits, draw.compute())?;
+    assert_eq!(means.len(), counts.iter().sum::<i32>() as usize * points.shape()[1]);
     Ok(())
 }

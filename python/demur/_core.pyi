@@ -26,6 +26,7 @@ __all__ = [
     "check_code_shape",
     "check_weights",
     "class_losses",
+    "condense",
     "cost_bands",
     "decode",
     "error_reject_curve",
@@ -58,9 +59,17 @@ class Model:
         rejects_invalid: bool,
         n_threads: int | None,
     ) -> tuple[_Numbers, _Flags, _Doubles, _Numbers, _Flags, _Numbers | None]: ...
-    def predict(self, rows: _Rows, first: int, n_threads: int | None) -> _Numbers: ...
+    def predict(
+        self, rows: _Rows, features: _Rows | None, first: int, n_threads: int | None
+    ) -> _Numbers: ...
     def tabulate(
-        self, rows: _Rows, first: int, probabilities: bool, out: _Floats, n_threads: int | None
+        self,
+        rows: _Rows,
+        features: _Rows | None,
+        first: int,
+        probabilities: bool,
+        out: _Floats,
+        n_threads: int | None,
     ) -> None: ...
 
 def check_code(code: _Code) -> None: ...
@@ -68,6 +77,13 @@ def check_code_shape(n_classes: int, n_columns: int) -> None: ...
 def check_weights(weights: _Doubles, n_rows: int) -> None: ...
 def random_code(n_classes: int, n_columns: int, zeros: float, seed: int) -> _Code: ...
 def log_distances(summary: Summary, rows: _Rows, single: bool, classes: _Numbers) -> _Doubles: ...
+def condense(
+    points: NDArray[np.float32],
+    labels: _Numbers,
+    weights: _Doubles,
+    n_classes: int,
+    limits: Sequence[int],
+) -> tuple[NDArray[np.float32], NDArray[np.int32]]: ...
 def row_hashes(
     rows: _Rows, single: bool, rounded: bool, n_threads: int | None
 ) -> NDArray[np.uint64]: ...

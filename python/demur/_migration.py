@@ -81,10 +81,10 @@ def _learned_fields(old: State) -> State:
     prototypes = {name: old.pop(name) for name in ("projection", "offsets", "prototypes")}
     terms = [
         coupling if len(pairs) else {"kind": "hinge"},
-        {"kind": "signed_sum", "columns": others},
+        {"kind": "signed_sum", "columns": others, "ceiling": None},
         {"kind": "prototypes", "counts": old.pop("prototype_counts"), **prototypes},
     ]
-    return {**old, "terms": terms}
+    return {**old, "terms": terms, "reranking": None}
 
 
 def _learned_decoding(old: State) -> State:
@@ -164,10 +164,10 @@ def _estimator(state: State) -> State:
     for name in ("_cache", "_decoder_rows", "estimators_", "estimator_"):
         state.pop(name, None)
     state["unknown"] = None
-    if "code" in state:
-        state["class_weight"] = None
+    state["class_weight" if "code" in state else "decoder"] = None
     if "_operation" not in state:
         return state
+    state.setdefault("decoder_", None)
     old = state.pop("_operation")
     candidates = state.pop("_candidates")
     names = state.get("feature_names_in_")

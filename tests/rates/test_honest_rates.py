@@ -45,7 +45,7 @@ def given(X, y, rule=None, **params):
 @pytest.mark.parametrize("route", ["fit", "splitter", "list", "adopted", "precomputed"])
 def test_repeated_rows_count_once(route, repeat):
     risks = []
-    for seed in range(8):
+    for seed in range(16):
         X, y = blobs(5600, seed)
         rng = np.random.default_rng(seed)
         twice = np.tile(np.arange(300), 2)

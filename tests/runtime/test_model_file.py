@@ -81,8 +81,8 @@ def test_every_setting_is_checked(saved):
 @pytest.mark.parametrize(
     "change",
     [
-        {"decoding.mix": np.full(3, 1e39)},
-        {"decoding.terms.2.offsets": np.array(1e200)},
+        {"decoding.mix": np.full(2, 1e39)},
+        {"decoding.reranking.spaces.0.offsets": np.array(1e200)},
         {"classes": np.uint32([97, 98, 99, 0x110000]).view("U1")},
         {"classes": np.uint32([97, 97, 98, 98, 99, 99, 100, 0x110000]).view("U2")},
         {"classes": np.full(4, np.nan)},

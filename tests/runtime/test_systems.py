@@ -203,9 +203,10 @@ def client():
 
 
 def test_training_on_a_dask_cluster(noisy, model, client):
+    local = ECOCClassifier(GaussianNB(), reject=model.reject).fit(*noisy[:2])
     with joblib.parallel_config(backend="dask"):
-        remote = clone(model).set_params(n_jobs=-1).fit(noisy[0], model.classes_[noisy[1]])
-    assert_same(remote.decide(noisy[2]), model.decide(noisy[2]), 1e-9)
+        remote = clone(local).set_params(n_jobs=-1).fit(*noisy[:2])
+    assert_same(remote.decide(noisy[2]), local.decide(noisy[2]), 1e-9)
     executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert len(executed) == 2 and sum(executed.values()) > 0
 

@@ -60,7 +60,11 @@ def test_a_cut_off_is_refused(noisy, wrap, inner):
 
 
 class OwnSVC(SVC):
-    pass
+    """Its probabilities differ a little from its votes, as those of libsvm do."""
+
+    def predict_proba(self, X):
+        second = 1 / (1 + np.exp(-self.decision_function(X) - 0.99))
+        return np.c_[1 - second, second]
 
 
 class OwnNeighbors(KNeighborsClassifier):
@@ -71,8 +75,7 @@ class OwnNeighbors(KNeighborsClassifier):
 @pytest.mark.parametrize(
     "estimator",
     [
-        SVC(probability=True, C=0.01),
-        OwnSVC(probability=True, C=0.01),
+        OwnSVC(C=0.01),
         OwnNeighbors(2),
         SVC(decision_function_shape="ovo"),
         FixedThresholdClassifier(LogisticRegression()),

@@ -1,13 +1,12 @@
 """Training the learners: splits, routing, workers and shared work."""
 
-import demur
 import numpy as np
 import pytest
 import sklearn
 from demur import ECOCClassifier, MaxReject, RejectClassifier
 from demur._training.data import TrainingData
 from demur._training.templates import with_one_gamma
-from demur._training.trainers import SharedKernelTrainer
+from demur._training.trainers import RbfTrainer
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
@@ -97,36 +96,13 @@ def test_sparse_and_dense_training_agree(noisy):
     )
 
 
-@pytest.mark.parametrize("C", [1e-3, 1, 100])
-@pytest.mark.parametrize("weighted", [False, True])
-def test_a_shared_kernel_gives_libsvms_held_out_scores(noisy, C, weighted):
-    class Unknown(SVC):
-        pass
-
-    class Recording(demur.LossDecoder):
-        def _fit(self, held, code):
-            self.scores_ = held.scores
-            return super()._fit(held, code)
-
-    # The last class has one row, so some folds are one-sided.
-    X, y = noisy[0][:300], np.r_[noisy[1][:299], 4]
-    weights = np.random.default_rng(0).uniform(-0.2, 2, 300).clip(0) if weighted else None
-    models = [
-        ECOCClassifier(kind(C=C, gamma=0.1, tol=1e-4), decoder=Recording())
-        for kind in (SVC, Unknown)
-    ]
-    shared, plain = (model.fit(X, y, weights).decoder_.scores_ for model in models)
-    assert_same(shared, plain, 2e-3)
-    assert not np.array_equal(shared, plain)
-
-
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("far", [9_999_999_999, -1e7])
 def test_far_values_are_left_to_the_general_trainer(noisy, form, far):
     X = noisy[0].copy()
     rows = np.arange(len(X))
     splits = [(rows[100:], rows[:100])]
-    trainer = SharedKernelTrainer(SVC(gamma=0.1), None, 0)
+    trainer = RbfTrainer(SVC(gamma=0.1), None, 0)
     assert trainer.covers(TrainingData(form(X), noisy[1], None, {}, False, 1), splits, rows)
     X[::10, 0] = far
     assert not trainer.covers(TrainingData(form(X), noisy[1], None, {}, False, 1), splits, rows)

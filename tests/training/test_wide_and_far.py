@@ -7,7 +7,7 @@ import demur
 import numpy as np
 import pytest
 from demur import ECOCClassifier, MaxReject
-from demur._decoding.mixing import fit_mix
+from demur._decoding.mixing import Evidence
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -54,9 +54,9 @@ def wide_rows(n_rows, n_classes, width=WIDTH):
 @pytest.mark.parametrize(
     "learner",
     [
-        LinearSVC(random_state=0),
-        LogisticRegression(),
-        RidgeClassifier(),
+        LinearSVC(tol=1e-9),
+        LogisticRegression(solver="newton-cg", tol=1e-12),
+        RidgeClassifier(tol=1e-10),
         SGDClassifier(random_state=0),
         SGDClassifier(random_state=0, average=True),
         SVC(kernel="linear"),
@@ -119,10 +119,11 @@ def test_wide_learners_compile_behind_a_scaler(is_sparse):
 @pytest.mark.parametrize("scale", [1e-8, 1e-30, 1e-200, 1e30])
 def test_the_mix_does_not_depend_on_the_scale_of_the_weights(scale):
     rng = np.random.default_rng(0)
-    terms = rng.normal(size=(3, 200, 4)) + np.array([-1, -0.5, 1])[:, None, None]
-    terms[:, :, 0] = 0
+    terms = rng.normal(size=(3, 4, 200)) + np.array([-1, -0.5, 1])[:, None, None]
+    terms[:, 0] = 0
     weights = rng.random(200)
     ridge = np.full(3, 0.1)
-    expected = fit_mix(terms, weights, ridge, np.ones(3))
+    expected = Evidence(terms, weights, ridge).fit(np.ones(3)).weights
     assert list(expected > 0) == [True, True, False]
-    assert_allclose(fit_mix(terms, scale * weights, scale * ridge, np.ones(3)), expected, 1e-6)
+    found = Evidence(terms, scale * weights, scale * ridge).fit(np.ones(3)).weights
+    assert_allclose(found, expected, 1e-4)

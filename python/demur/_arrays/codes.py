@@ -55,6 +55,7 @@ _FIXED: dict[str, tuple[Callable[[int], int], Callable[[int], Array]]] = {
 _RANDOM = {"dense": (10, "exhaustive"), "sparse": (15, "ternary_exhaustive")}
 # Designs learned from data, and their criteria.
 DISCRIMINANT = {"discriminant": "mutual_information", "discriminant_fisher": "fisher"}
+LEARNED = (*DISCRIMINANT, "confusion")
 
 
 @public
@@ -101,7 +102,7 @@ def build_code(
     random_state: Seed = None,
     learn: Callable[[str], Array] | None = None,
 ) -> Array:
-    """`make_code`, which also takes the discriminant designs if it can `learn` one by criterion."""
+    """`make_code`, which also takes the designs that need data if it can `learn` one by name."""
     if not isinstance(design, str):
         raise TypeError(f"design must be the name of a design, not {design!r}")
     n_classes = as_count(n_classes, "n_classes", 2)
@@ -117,14 +118,16 @@ def build_code(
         n_columns = None
     if learn is None and DISCRIMINANT.keys() & names:
         raise ValueError(f"{design!r} is learned from features; use discriminant_code(X, y)")
+    if learn is None and "confusion" in names:
+        raise ValueError(f"{design!r} is learned in training; pass it to ECOCClassifier as code")
     lengths = [_length(name, n_classes, n_columns) for name in names]
     _expect_buildable(design, n_classes, sum(lengths))
 
     generator = as_generator(random_state)
     parts = []
     for name, length in zip(names, lengths, strict=True):
-        if learn is not None and name in DISCRIMINANT:
-            parts.append(learn(DISCRIMINANT[name]))
+        if learn is not None and name in LEARNED:
+            parts.append(learn(name))
         elif name in _FIXED:
             parts.append(_FIXED[name][1](n_classes))
         elif length == (whole := _FIXED[_RANDOM[name][1]])[0](n_classes):
@@ -142,11 +145,11 @@ def build_code(
 def _length(name: str, n_classes: int, n_columns: int | None) -> int:
     if name in _FIXED:
         return _FIXED[name][0](n_classes)
-    if name in DISCRIMINANT:
+    if name in LEARNED:
         return n_classes - 1
     if name not in _RANDOM:
         raise ValueError(
-            f"unknown design {name!r}; choose from {', '.join([*_FIXED, *_RANDOM, *DISCRIMINANT])}"
+            f"unknown design {name!r}; choose from {', '.join([*_FIXED, *_RANDOM, *LEARNED])}"
         )
     per_bit, whole = _RANDOM[name]
     available = _FIXED[whole][0](n_classes)

@@ -6,8 +6,8 @@ from scipy.optimize import linear_sum_assignment
 from .._arrays.functions import decode
 from .._runtime.stages import Decoding, GivenScores
 from .._validation.arrays import Array
+from .groups import averager
 from .held_out import HeldOut
-from .prototypes import averager
 
 # Matching takes time in the cube of the columns.
 _MOST_COLUMNS = 2000

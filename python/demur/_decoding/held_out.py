@@ -7,11 +7,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._runtime.engine import Engine
-from .._runtime.stages import Decoding, Familiarity
-from .._validation.arrays import Array
+from .._arrays.decisions import Decisions
+from .._runtime.engine import Engine, ScoredRows
+from .._runtime.request import Request
+from .._runtime.stages import Decoding, Familiarity, Rejector
+from .._validation.arrays import Array, Rows
 
 N_FOLDS = 5
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +24,9 @@ class HeldOut:
     `splits` numbers the split that held a row out, and rows of one of `units` share a fold. A
     decoder should favour each class by its `class_weight`. `covers_classes` is false if the
     learners know a class of which there are next to no rows here. `familiarity` was fitted
-    without these rows.
+    without these rows. `features` holds all rows of X if those are numbers, and `spare_work` is
+    how many multiply-adds a decoder may spend on a row's distances. The prototypes of `thinner`
+    were fitted without one more fold.
     """
 
     scores: Array
@@ -34,6 +39,9 @@ class HeldOut:
     class_weight: Array | None = None
     covers_classes: bool = True
     familiarity: Familiarity | None = None
+    features: Rows | None = None
+    spare_work: int = 0
+    thinner: Decoding | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -68,26 +76,40 @@ class HeldOut:
     @cached_property
     def _canonical_order(self) -> Array:
         """The rows by class, in an order that does not depend on how they arrived."""
-        key = np.zeros(len(self))
-        for number, column in enumerate(self.scores.T[:: self.scores.shape[1] // 16 + 1]):
-            key += np.nan_to_num(column) / (32 + np.float64(number))
-        return np.lexsort((self.mass, key, self.y))
+        some = np.nan_to_num(self.scores[:, :: self.scores.shape[1] // 16 + 1])
+        key = np.einsum("ij,j->i", some, 1 / (32.0 + np.arange(some.shape[1])))
+        order = np.argsort(key) if self.weights is None else np.lexsort((self.weights, key))
+        # A stable sort of small integers is a radix sort.
+        classes = self.y[order].astype(np.min_scalar_type(self.y.max(initial=0)))
+        return order[np.argsort(classes, kind="stable")]
+
+    @property
+    def scored(self) -> ScoredRows:
+        return ScoredRows(self.scores, self.features, self.rows)
+
+    def decide(self, decoding: Decoding, rejector: Rejector) -> Decisions:
+        engine = Engine.for_decoding(decoding, rejector, self.familiarity)
+        return engine.decide(self.scored, Request(n_threads=self.n_threads))
+
+    def probabilities(self, decoding: Decoding, rejector: Rejector) -> Array:
+        engine = Engine.for_decoding(decoding, rejector)
+        return engine.tabulate(self.scored, probabilities=True, n_threads=self.n_threads)
 
     def class_scores(self, decoding: Decoding) -> Array:
         """Minus each class's loss, for each row."""
-        return Engine.for_decoding(decoding).tabulate(self.scores, n_threads=self.n_threads)
+        return Engine.for_decoding(decoding).tabulate(self.scored, n_threads=self.n_threads)
 
     def answers(self, decoding: Decoding) -> Array:
         """Each row's class of least loss."""
-        return Engine.for_decoding(decoding).predict(self.scores, self.n_threads)
+        return Engine.for_decoding(decoding).predict(self.scored, self.n_threads)
 
     def sample(self, limit: int) -> Array:
         """A mask of at most `limit` rows, with each class in proportion."""
         mask = np.full(len(self), len(self) <= limit)
         if len(self) > limit:
-            mask[self._canonical_order[np.linspace(0, len(self) - 1, limit).astype(np.int64)]] = (
-                True
-            )
+            # The golden ratio spaces the rows evenly, and never in step with the folds.
+            phases = np.arange(len(self)) * _GOLDEN_RATIO % 1
+            mask[self._canonical_order[np.argpartition(phases, limit)[:limit]]] = True
         return mask
 
     def folds(self) -> Iterator[tuple[Array, Array]]:

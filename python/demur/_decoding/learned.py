@@ -1,5 +1,6 @@
 """The learned decoder: the weights that mix its terms of evidence."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,110 +8,149 @@ import numpy as np
 from .._runtime.stages import (
     ClassOffsets,
     Decoding,
+    GivenScores,
     HingeLoss,
     LearnedDecoding,
+    LogProbability,
     Rejector,
     SignedSum,
+    Term,
 )
 from .._stored import public
 from .._validation.arrays import Array
 from .._validation.parameters import as_count
 from .base import Candidate, Decoder
 from .coupling import fit_coupling, pair_columns
-from .evidence import Evidence
 from .held_out import CrossFit, HeldOut
-from .mixing import fit_mix
-from .prototypes import PrototypeEvidence
+from .mixing import RIDGE, Evidence
+from .reranking import Fold, add_reranking
 
 # The mix is fitted on at most this many rows times classes; more add only time.
-_MIX_ENTRIES = 1 << 19
+_MIX_ENTRIES = 1 << 16
+_FEWEST_ROWS = 2000
+# Added to a probability before its logarithm. Trees need the first, and sharp models the second.
+_FLOORS = (1e-2, 1e-6)
 
 
 @public
 class LearnedDecoder(Decoder):
-    """Learns from held-out scores how to weigh three kinds of evidence for each class.
+    """Learns from held-out rows how to weigh the evidence for each class.
 
-    They are the coupled one-vs-one probabilities (for other codes, the hinge loss), the signed sum
-    of the other columns, and the distance to the class's nearest prototype among the held-out
-    scores. The confidence is the top probability, lowered for a row that is unlike the training
-    rows, and 0 for one that is far from them.
+    It first mixes the scores: the coupled one-vs-one probabilities or the hinge loss, and the
+    signed sum of the other columns; for a classifier, its log-probabilities. Classes that are close
+    to the best are then ranked again by the row's distance from their nearest prototype, in the
+    scores or in the features, whichever helps. The confidence is the top probability, lowered for a
+    row that is unlike the training rows, and 0 for one that is far from them.
 
     Parameters
     ----------
-    n_prototypes : int
-        The most prototypes over all classes, but at least one for each; 0 leaves them out. More
-        can fit large data better, and take more time for each row.
-    n_components : int
-        The dimensions in which distances are measured.
+    n_prototypes : int, optional
+        The most prototypes over all classes, but at least one for each; 0 leaves distances out.
+        By default as many as keep their time in proportion to the learners', and at most 8,192.
+    n_components : int, optional
+        The most dimensions in which distances are measured. By default they follow the classes,
+        and are at most 64.
 
     Attributes
     ----------
-    mix_ : array of shape (3,)
-        The weights of the three terms. With `class_weight`, a fourth is that of its logarithm.
+    mix_ : array
+        The weights of the first two terms and of the distance, and then of any further terms: those
+        of some pairs of classes, of further classifiers, and of `class_weight`.
     """
 
-    def __init__(self, *, n_prototypes: int = 512, n_components: int = 24) -> None:
+    def __init__(self, *, n_prototypes: int | None = None, n_components: int | None = None) -> None:
         self.n_prototypes = n_prototypes
         self.n_components = n_components
 
     def _check(self, code: Array) -> None:
-        as_count(self.n_prototypes, "n_prototypes", 0)
-        as_count(self.n_components, "n_components")
-
-    def _evidence(
-        self, held: HeldOut, sample: HeldOut, code: Array, scale: float
-    ) -> list[Evidence]:
-        """The terms to mix. `sample` is enough of `held` to fit a number or two."""
-        pairs = pair_columns(code)
-        others = np.setdiff1d(np.arange(code.shape[1]), pairs).astype(np.int32)
-        # A class that the learners know but these rows lack would lose to every prototype.
-        n_prototypes = self.n_prototypes if held.covers_classes else 0
-        evidence = [
-            Evidence(fit_coupling(sample, code, pairs, scale) if len(pairs) else HingeLoss()),
-            Evidence(SignedSum(others)),
-            PrototypeEvidence(held, len(code), scale, n_prototypes, self.n_components),
-        ]
-        if held.class_weight is not None:
-            weights = np.maximum(held.class_weight / held.class_weight.max(), 1e-12)
-            evidence.append(Evidence(ClassOffsets(np.log(weights))))
-        return evidence
+        if self.n_prototypes is not None:
+            as_count(self.n_prototypes, "n_prototypes", 0)
+        if self.n_components is not None:
+            as_count(self.n_components, "n_components")
 
     def _fit(self, held: HeldOut, code: Array) -> tuple[list[Candidate], CrossFit]:
-        sampled = held.sample(max(_MIX_ENTRIES // len(code), 2000))
+        sampled = _sampled(held, code)
         sample = held[sampled]
-        scale = _typical_magnitude(sample, code)
-        evidence = self._evidence(held, sample, code, scale)
+        scale = _typical_magnitude(sample, code[sample.y] != 0)
+        return self._mix(held, sampled, code, scale, _column_terms(sample, code, scale))
 
-        def unmixed(rows: Array) -> LearnedDecoding:
-            terms = tuple(source.fit(rows) for source in evidence)
-            return LearnedDecoding(code, scale, terms, np.zeros(len(terms)))
+    def _fit_classifiers(
+        self, held: HeldOut, members: Sequence[GivenScores]
+    ) -> tuple[list[Candidate], CrossFit]:
+        """`_fit` for the scores of some classifiers, side by side."""
+        n_classes = members[0].n_classes
+        columns = [
+            np.arange(n_classes) if one.order is None else one.order for one in members
+        ] + n_classes * np.arange(len(members))[:, None]
+        code = np.full((n_classes, columns.size), -1, np.int8)
+        code[np.arange(n_classes), columns] = 1
+        sampled = _sampled(held, code)
+        is_margin = np.repeat([one.scores != "proba" for one in members], n_classes)
+        scale = _typical_magnitude(held[sampled], is_margin)
+        terms: list[Term] = []
+        for member, own in zip(members, columns.astype(np.int32), strict=True):
+            if member.scores == "proba":
+                floors = (float(np.clip(floor / scale, 1e-30, 1e30)) for floor in _FLOORS)
+                terms += [LogProbability(own, floor) for floor in floors]
+            else:
+                terms += [SignedSum(np.sort(own), 1.0), SignedSum(np.sort(own))]
+        return self._mix(held, sampled, code, scale, terms)
 
-        # Each row's evidence comes from terms that were fitted without it.
-        folds = [(test, unmixed(train)) for train, test in held.folds()]
-        values = np.empty((len(evidence), len(sample), len(code)))
-        for test, decoding in folds:
-            for number, term in enumerate(decoding.terms):
-                alone = replace(decoding, terms=(term,), mix=np.ones(1))
-                values[number, test[sampled]] = sample[test[sampled]].class_scores(alone)
-        values -= values[:, np.arange(len(sample)), sample.y][:, :, None]
-
-        weights = sample.mass
+    def _mix(
+        self, held: HeldOut, sampled: Array, code: Array, scale: float, terms: list[Term]
+    ) -> tuple[list[Candidate], CrossFit]:
+        sample = held[sampled]
+        mass = sample.mass
         if held.class_weight is not None:
-            weights = weights * held.class_weight[sample.y]
-        weights = weights * (held.mass.sum() / (weights.sum() or 1.0))
-        ridge = np.array([source.ridge(held.mass.sum()) for source in evidence])
-        self.mix_ = fit_mix(values, weights, ridge, np.zeros(len(evidence)))
-        cross_fit: list[tuple[HeldOut, list[Decoding]]] = []
-        for test, decoding in folds:
-            mix = fit_mix(values, weights * ~test[sampled], ridge, self.mix_)
-            cross_fit.append((held[test], [replace(decoding, mix=mix)]))
-        final = replace(unmixed(np.ones(len(held), bool)), mix=self.mix_)
+            shares = np.maximum(held.class_weight / held.class_weight.max(), 1e-12)
+            terms = [*terms, ClassOffsets(np.log(shares))]
+            mass = mass * held.class_weight[sample.y]
+        alone = (LearnedDecoding(code, scale, (term,), np.ones(1)) for term in terms)
+        values = np.array([sample.class_scores(decoding).T for decoding in alone], float)
+        values -= values[:, sample.y, np.arange(len(sample))][:, None]
+        mass = mass * (held.mass.sum() / (mass.sum() or 1.0))
+        evidence = Evidence(values, mass, np.full(len(terms), RIDGE))
+        final = LearnedDecoding(code, scale, tuple(terms), evidence.fit().weights)
+        # Each row is judged by weights and prototypes that were fitted without it.
+        folds = [
+            Fold(
+                train,
+                test,
+                replace(final, mix=evidence.of_rows(train[sampled]).fit(final.mix).weights),
+            )
+            for train, test in held.folds()
+        ]
+        # A class that the learners know but these rows lack would lose to every prototype.
+        if self.n_prototypes != 0 and held.covers_classes:
+            folds, final = add_reranking(held, folds, final, self.n_prototypes, self.n_components)
+        of_distances = 0.0 if final.reranking is None else final.reranking.mix[1:].sum()
+        self.mix_ = np.insert(final.mix, 2, of_distances)
+        cross_fit: list[tuple[HeldOut, list[Decoding]]] = [
+            (replace(held[fold.test], thinner=fold.thinner), [fold.decoding]) for fold in folds
+        ]
         return [Candidate(final, Rejector("odds"))], cross_fit
 
 
-def _typical_magnitude(held: HeldOut, code: Array) -> float:
+def _sampled(held: HeldOut, code: Array) -> Array:
+    return held.sample(max(_MIX_ENTRIES // len(code), _FEWEST_ROWS))
+
+
+def _column_terms(sample: HeldOut, code: Array, scale: float) -> list[Term]:
+    pairs = pair_columns(code)
+    columns = np.arange(code.shape[1], dtype=np.int32)
+    if len(pairs):
+        return [fit_coupling(sample, code, pairs, scale), SignedSum(np.setdiff1d(columns, pairs))]
+    is_pair = np.count_nonzero(code, axis=0) == 2
+    if len(code) == 2 or not is_pair.any():
+        return [HingeLoss(), SignedSum(columns)]
+    # Some classes are in more pairs than others, so winning one must earn nothing.
+    others = columns[~is_pair]
+    return [SignedSum(others, 1.0), SignedSum(others), SignedSum(columns[is_pair], 0.0)]
+
+
+def _typical_magnitude(held: HeldOut, counted: Array) -> float:
     """The geometric mean, which makes the decoder indifferent to the scores' unit and outliers."""
-    row, column = np.nonzero((code[held.y] != 0) & (held.scores != 0))
+    row, column = np.nonzero(counted & (held.scores != 0))
     if not len(row):
         return 1.0
     logarithms = np.log(np.abs(held.scores[row, column].astype(float)))

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,16 +19,17 @@ from .._decoding.base import Candidate
 from .._decoding.held_out import CrossFit
 from .._reject.rule_list import Reject, RuleList
 from .._runtime.batches import DecidesInBatches
-from .._runtime.engine import Engine
+from .._runtime.engine import Engine, ScoredRows
 from .._runtime.predictor import Predictor
 from .._runtime.request import PLAIN, Request
 from .._stored import Versioned
 from .._training.class_weight import with_class_weights
 from .._training.data import TrainingData, is_pairwise
 from .._training.inputs import expect_plain_rows
+from .._training.parts import members_of
 from .._training.probes import Probes
 from .._training.problem import Problem, set_aside
-from .._training.repeats import Repeats, find_repeats
+from .._training.repeats import find_repeats
 from .._training.routing import route, router
 from .._training.scorer import Scorer
 from .._training.seen_rows import SeenRows
@@ -110,8 +111,13 @@ class SelectiveClassifier(
         sample_weight: ArrayLike | None,
         params: dict[str, Any],
     ) -> None:
+        problem = self._pose(source, RuleList(self.reject), X, y, sample_weight, params)
+        self._solve(source, problem)
+
+    def _solve(self, source: ScoreSource, problem: Problem) -> Judge:
+        """Trains and adopts a model. Returns the held-out rows of that training."""
         rules = RuleList(self.reject)
-        problem, repeats = self._pose(source, rules, X, y, sample_weight, params)
+        repeats = problem.repeats
         classes = problem.classes
         features = problem.features
         n_threads = problem.data.n_threads
@@ -120,13 +126,15 @@ class SelectiveClassifier(
             problem, reserved = set_aside(problem, self._guarantee_share(source), rules)
         scorer, candidates, cross_fit, learned_from, probes = self._train(source, problem)
 
-        judge = Judge(cross_fit, repeats.truth, problem.cells, probes)
+        held_out = judge = Judge(cross_fit, repeats.truth, len(problem.data.y), probes)
         options = judge_options(candidates, judge)
         plan = options[0].outcomes
         if reserved is not None:
             X = problem.data.features(reserved, np.arange(len(problem.data.y)))
             truth = repeats.truth[reserved]
-            judge = NewRows(scorer, candidates, X, truth, n_threads).judge(problem.cells[reserved])
+            judge = NewRows(
+                scorer, candidates, X, problem.cells[reserved], truth, n_threads
+            ).judge()
             options = judge_options(candidates, judge)
         operation = operate(
             self.reject, classes, options, options[0], judge, None if reserved is None else plan
@@ -145,6 +153,7 @@ class SelectiveClassifier(
             self.n_features_in_ = features.count
         if features.names is not None:
             self.feature_names_in_ = np.array(features.names, dtype=object)
+        return held_out
 
     def _pose(
         self,
@@ -154,7 +163,7 @@ class SelectiveClassifier(
         y: ArrayLike,
         sample_weight: ArrayLike | None,
         params: dict[str, Any],
-    ) -> tuple[Problem, Repeats]:
+    ) -> Problem:
         """Checks all input, before anything is trained."""
         generator = as_generator(self.random_state)
         n_threads = as_threads(self.n_threads)
@@ -189,7 +198,8 @@ class SelectiveClassifier(
         # No learner sees an unknown row, so any class can stand in for its label.
         targets = np.where(is_known, numbers, 0)
         class_weight = self._class_weights(classes, numbers, weights)
-        fit_params, split_params = route(self, weights, params, source.trains)
+        member_params, split_params = route(self, weights, params, source.trains)
+        fit_params = member_params[0]
         if class_weight is not None and source.trains:
             fit_params = with_class_weights(fit_params, self.estimator, class_weight[targets])
         cells = as_cells(X)
@@ -198,12 +208,13 @@ class SelectiveClassifier(
         if split_params.get("groups") is not None:
             units = np.unique(np.asarray(split_params["groups"]), return_inverse=True)[1]
             repeats = replace(repeats, truth=replace(repeats.truth, groups=units))
-        problem = Problem(
+        return Problem(
             data=TrainingData(X, targets, weights, fit_params, pairwise, n_threads, units),
             cells=cells,
             rows=np.flatnonzero(is_counted & is_known),
             examples=np.flatnonzero(is_counted & ~is_known),
-            units=repeats.units,
+            repeats=repeats,
+            member_params=member_params,
             classes=classes,
             class_weight=class_weight,
             features=features,
@@ -213,7 +224,6 @@ class SelectiveClassifier(
             random_state=self.random_state,
             generator=generator,
         )
-        return problem, repeats
 
     def _adopt(self, fitted: FittedModel) -> None:
         self._fitted = fitted
@@ -311,12 +321,10 @@ class SelectiveClassifier(
         self, X: Rows, y: ArrayLike, *, sample_weight: ArrayLike | None = None
     ) -> list[tuple[dict[str, object], ErrorRejectCurve]]:
         """For each of the decoder's candidates, simplest first, its settings and its curve."""
-        X = self._predictor_for(X).arrange(X)
-        scores = self._fitted.scorer.engine.tabulate(X, n_threads=self.n_threads)
-        weights = checked_weights(sample_weight, len(scores))
-        numbers = number_labels(read_labels(y, len(scores)), self._fitted.classes, weights)
+        scored = self._scored(X)
+        weights = checked_weights(sample_weight, len(scored.rows))
+        numbers = number_labels(read_labels(y, len(scored.rows)), self._fitted.classes, weights)
         chosen = self._fitted.operation.chosen
-        cells = as_cells(X)
         curves = []
         for number, candidate in enumerate(self._fitted.candidates):
             rejector = candidate.rejector
@@ -328,7 +336,7 @@ class SelectiveClassifier(
                     rejector, costs=chosen.candidate.rejector.costs, recalibration=recalibration
                 )
             engine = Engine.for_decoding(candidate.decoding, rejector, candidate.familiarity)
-            decided = engine.decide_scores(scores, cells, as_threads(self.n_threads))
+            decided = engine.decide(scored, Request(n_threads=as_threads(self.n_threads)))
             curve = error_reject_curve(
                 numbers,
                 decided.label,
@@ -343,11 +351,11 @@ class SelectiveClassifier(
         """Why one row was accepted or rejected. Print the result, or read its fields."""
         check_is_fitted(self)
         row = one_row(row, self._fitted.features)
-        scores = self._scores(row)
-        if len(scores) != 1:
-            raise ValueError(f"explain takes one row, but got {len(scores)}")
+        scored = self._scored(row)
+        if len(scored.rows) != 1:
+            raise ValueError(f"explain takes one row, but got {len(scored.rows)}")
         return explain(
-            scores, self._fitted.predictor.decide(row, PLAIN), self._fitted.operation, self.classes_
+            scored, self._fitted.predictor.decide(row, PLAIN), self._fitted.operation, self.classes_
         )
 
     def _decide(self, X: Rows, request: Request) -> Decisions:
@@ -363,6 +371,13 @@ class SelectiveClassifier(
         """The scores that the decoder reads."""
         X = self._predictor_for(X).arrange(X)
         return self._fitted.scorer.engine.tabulate(X, n_threads=self.n_threads)
+
+    def _scored(self, X: Rows) -> ScoredRows:
+        """The scores, and the features if the decoder reads those too."""
+        scores = self._scores(X)
+        fitted = self._fitted
+        cells = as_cells(fitted.predictor.arrange(X)) if fitted.stages.judged_features else None
+        return ScoredRows(scores, cells, np.arange(len(scores)))
 
     def _predictor_for(self, X: Rows) -> Predictor:
         """The predictor, after scikit-learn's checks that the model is fitted and X is named."""
@@ -386,8 +401,12 @@ class SelectiveClassifier(
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if hasattr(self.estimator, "__sklearn_tags__"):
-            tags.input_tags = copy.copy(get_tags(self.estimator).input_tags)
+        members = members_of(self.estimator)
+        if members and all(hasattr(member, "__sklearn_tags__") for member in members):
+            taken = [asdict(get_tags(member).input_tags) for member in members]
+            shared = {name: all(one[name] for one in taken) for name in taken[0]}
+            shared["positive_only"] = any(one["positive_only"] for one in taken)
+            tags.input_tags = replace(tags.input_tags, **shared)
         return tags
 
     def get_metadata_routing(self) -> MetadataRouter:

@@ -43,11 +43,11 @@ def calibrated(
     if sampling_rate is not None:
         truth = _reweighted(truth, _as_rates(sampling_rate, count_rows(X), rules))
 
-    rows = NewRows(fitted.scorer, fitted.candidates, X, truth, n_threads)
+    rows = NewRows(fitted.scorer, fitted.candidates, X, cells, truth, n_threads)
     if y is not None and isinstance(fitted.scorer, PrecomputedScorer):
         held, decodings = next(iter(rows))
         expect_column_order(held[held.y < len(fitted.classes)], decodings[0])
-    judge = rows.judge(cells)
+    judge = rows.judge()
     options = judge_options(fitted.candidates, judge)
     current = rejudge(fitted.operation.chosen, options, judge)
     _expect_both_sides(fitted, current.outcomes)

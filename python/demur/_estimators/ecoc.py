@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from sklearn import clone
 from sklearn.base import BaseEstimator
 
-from .._arrays.codes import build_code, check_code
 from .._decoding.base import Decoder
 from .._decoding.column_order import expect_column_order
 from .._decoding.learned import LearnedDecoder
@@ -20,8 +19,6 @@ from .._runtime.stages import LossDecoding
 from .._stored import public
 from .._training.adoption import adopt
 from .._training.class_weight import ClassWeight, class_weights, learners_class_weights
-from .._training.data import is_pairwise
-from .._training.discriminant import learn_code
 from .._training.problem import Problem
 from .._training.sources import (
     AdoptedColumns,
@@ -31,24 +28,20 @@ from .._training.sources import (
     is_precomputed,
 )
 from .._training.splits import CrossValidation
-from .._validation.arrays import Array, Rows, as_code, is_sparse
+from .._validation.arrays import Array, Rows, is_sparse
 from .._validation.classes import Classes
-from .._validation.frames import axis_labels
-from .._validation.labels import expect_class_order
 from .._validation.parameters import Seed, expect_choice
 from .base import SelectiveClassifier, Trained
-from .unknown_rows import with_examples, with_familiarity
+from .coding import Coding
+from .unknown_rows import with_examples, with_familiarity, with_features
 
 _DECODERS = {
+    "auto": LearnedDecoder,
     "learned": LearnedDecoder,
     "loss": LossDecoder,
     "trimmed": TrimmedLossDecoder,
     "roecoc": ROECOCDecoder,
 }
-# Past this many classes, a learner for each pair costs more than it gains.
-_MOST_PAIRED_CLASSES = 50
-# Designs whose name does not determine the matrix.
-_UNDETERMINED_DESIGNS = ("auto", "dense", "sparse", "discriminant")
 
 
 @public
@@ -62,10 +55,12 @@ class ECOCClassifier(SelectiveClassifier):
         `decision_function` or `predict_proba`. With "precomputed", X holds the n x L scores of
         rows that the learners were not trained on.
     code : str or array of shape (K, L)
-        A design of `make_code`, "discriminant" or "discriminant_fisher", or a matrix with rows in
-        the order of `classes`. "auto" is "ovo+ovr" up to 50 classes, and "ovr" beyond.
+        A design of `make_code`, "confusion", "discriminant" or "discriminant_fisher", several
+        joined by "+", or a matrix with rows in the order of `classes`. "confusion" has a column for
+        each of the 3K pairs of classes that are most often confused. "auto" is one-vs-rest and as
+        many such pairs as pay: all for few classes, and fewer with many classes or many features.
     decoder : {"auto", "learned", "loss", "trimmed", "roecoc"} or a decoder
-        "auto" is "learned", except that `code="ovr"`, the choice for speed, gets "loss".
+        "auto" is "learned". "loss" is the quickest.
     reject : MaxReject, MaxRisk, MaxMiss, MinCost, Threshold, a list of them, or None
         All rules of a list hold at once. None rejects nothing.
     cv : int, splitter, iterable of splits, or float
@@ -180,9 +175,7 @@ class ECOCClassifier(SelectiveClassifier):
     def set_params(self, **params: Any) -> Self:
         """Sets parameters. `decoder__loss` and the like also reach a decoder given by its name."""
         if any(name.startswith("decoder__") for name in params):
-            params["decoder"] = _as_decoder(
-                params.get("decoder", self.decoder), params.get("code", self.code)
-            )
+            params["decoder"] = _as_decoder(params.get("decoder", self.decoder))
         super().set_params(**params)
         return self
 
@@ -198,8 +191,9 @@ class ECOCClassifier(SelectiveClassifier):
         return 0.3 if source.trains else 0.5
 
     def _train(self, source: ScoreSource, problem: Problem) -> Trained:
-        self.decoder_ = clone(_as_decoder(self.decoder, self.code))
-        self.code_book_ = self._make_code(source, problem)
+        self.decoder_ = clone(_as_decoder(self.decoder))
+        coding = Coding(source, problem)
+        self.code_book_ = coding.build(self.code)
         self.decoder_._check(self.code_book_)
         class_weight = problem.class_weight
         if source.trains:
@@ -213,59 +207,27 @@ class ECOCClassifier(SelectiveClassifier):
                 "class_weight needs a learner that is trained here and takes sample_weight, "
                 "or decoder='learned'"
             )
-        scorer, held, probes = source.fit(problem, self.code_book_)
+        scorer, held, probes = coding.fit(self.code_book_)
         if source.is_precomputed:
             expect_column_order(held, LossDecoding(self.code_book_, "linear", "nonzero", True))
+        held = with_features(held, scorer, problem, source)
         candidates, cross_fit = self.decoder_._fit(
             replace(held, class_weight=class_weight), self.code_book_
         )
         folds = with_examples(cross_fit, scorer, problem)
         learned_from = problem.trained_rows if source.trains else problem.rows[:0]
         learned_from = problem.rows if self.decoder_._learns() else learned_from
-        # The columns of a kernel matrix are training rows, not features.
-        if isinstance(self.decoder_, LearnedDecoder) and not is_pairwise(self.estimator):
-            candidates, folds = with_familiarity(candidates, folds, problem, source)
+        if isinstance(self.decoder_, LearnedDecoder):
+            candidates, folds = with_familiarity(candidates, folds, problem)
             learned_from = np.r_[learned_from, problem.examples]
         return Trained(scorer, candidates, folds, learned_from, probes)
 
     def _class_weights(self, classes: Classes, y: Array, weights: Array | None) -> Array | None:
         return class_weights(self.class_weight, classes, y, weights)
 
-    def _make_code(self, source: ScoreSource, problem: Problem) -> Array:
-        n_classes = len(problem.classes)
-        if not isinstance(self.code, str):
-            code = as_code(self.code).copy()
-            expect_class_order(axis_labels(self.code)[:1], problem.classes.listed, "code")
-            check_code(code, problem.classes.listed)
-            return problem.classes.sort(code)
-        design = self.code
-        if not source.trains and any(name in design for name in _UNDETERMINED_DESIGNS):
-            raise ValueError(
-                f"code={design!r} does not say what precomputed scores mean; pass the matrix "
-                "that their learners were trained on"
-            )
-        if design == "auto":
-            design = "ovo+ovr" if n_classes <= _MOST_PAIRED_CLASSES else "ovr"
 
-        def learn(criterion: str) -> Array:
-            data = problem.data
-            rows = problem.rows
-            weights = None if data.weights is None else data.weights[rows]
-            X = data.features(rows, rows)
-            return learn_code(X, data.y[rows], weights, n_classes, problem.generator, criterion)
-
-        code = build_code(design, n_classes, random_state=problem.generator, learn=learn)
-        if n_classes == 2:
-            # As in scikit-learn, a binary score is positive for the second class.
-            code = np.array([[-1], [1]], np.int8)
-        # The rows of a learned code are already those of the sorted classes.
-        return code if "discriminant" in design else problem.classes.sort(code)
-
-
-def _as_decoder(decoder: str | Decoder, code: str | ArrayLike) -> Decoder:
+def _as_decoder(decoder: str | Decoder) -> Decoder:
     if isinstance(decoder, Decoder):
         return decoder
-    expect_choice(decoder, "decoder, unless it is a decoder object,", ("auto", *_DECODERS))
-    if decoder == "auto":
-        decoder = "loss" if isinstance(code, str) and code == "ovr" else "learned"
+    expect_choice(decoder, "decoder, unless it is a decoder object,", tuple(_DECODERS))
     return _DECODERS[decoder]()

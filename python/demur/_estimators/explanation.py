@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._arrays.decisions import Decisions
 from .._reject.rule_list import Reject
-from .._runtime.engine import Engine
+from .._runtime.engine import Engine, ScoredRows
 from .._runtime.stages import GivenScores, LossDecoding
 from .._stored import Versioned, public
 from .._validation.arrays import Array
@@ -73,13 +73,15 @@ class Explanation(Versioned):
         return "\n".join(lines)
 
 
-def explain(scores: Array, decided: Decisions, operation: Operation, classes: Array) -> Explanation:
+def explain(
+    scored: ScoredRows, decided: Decisions, operation: Operation, classes: Array
+) -> Explanation:
     decoding = operation.chosen.candidate.decoding
     rejector = operation.chosen.candidate.rejector
     pair = class_numbers(np.r_[decided.label, decided.runner_up], classes)
     without_costs = Engine.for_decoding(decoding, replace(rejector, costs=None))
-    first, second = without_costs.tabulate(scores, probabilities=True)[0, pair].tolist()
-    row = scores[0].astype(float)
+    first, second = without_costs.tabulate(scored, probabilities=True)[0, pair].tolist()
+    row = scored.scores[0].astype(float)
     words = (
         np.zeros((2, len(row)), np.int8)
         if isinstance(decoding, GivenScores)

@@ -24,11 +24,12 @@ def rescaled(
     weights: Array,
     growth: float,
     rejector: Rejector,
+    strength: float = 1.0,
 ) -> Outcomes:
     """The same outcomes, at the thresholds where the final model rejects as many rows.
 
-    `by_folds` and `by_final` are the confidences of the same training rows. Their quantiles are
-    matched, and held-out confidences move as the nearest of those do.
+    `by_folds` and `by_final` are the confidences of the same rows. Their quantiles are matched, and
+    held-out confidences move `strength` times as far as the nearest of those do.
     """
     is_probability = rejector.is_probability
     # Far rows have the least confidence on any scale.
@@ -46,6 +47,7 @@ def rescaled(
 
     before = stretch(weighted_quantile(by_folds, weights, shares))
     after = stretch(weighted_quantile(by_final, weights, shares))
+    after = before + strength * (after - before)
     rows = outcomes.accepted(np.full(int(outcomes.answer.max()) + 1, rejector.least_threshold))
     if not rows.any():
         return outcomes

@@ -1,6 +1,6 @@
 """Deciding held-out rows with each candidate, for the rules to choose among."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,24 +9,26 @@ from .._arrays.decisions import Decisions
 from .._decoding.base import Candidate
 from .._decoding.held_out import CrossFit, HeldOut
 from .._reject.outcomes import Outcomes, Truth
-from .._runtime.engine import Engine
-from .._runtime.stages import Decoding, LossDecoding, Rejector
+from .._runtime.stages import Decoding, LearnedDecoding, LossDecoding, Rejector
 from .._training.probes import Probes
 from .._training.scorer import Scorer
 from .._validation.arrays import Array, Rows, count_rows
 from .final_scale import rescaled
 
+# Of each fold. More rows than this add only time.
+_MOST_THINNED_ROWS = 2000
+
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """Held-out rows. `truth` and `cells` are by the rows of X, which `HeldOut.rows` names.
+    """Held-out rows. `truth` is by the rows of X, which `HeldOut.rows` names.
 
     With `probes`, confidences are carried over to the scale of the final model.
     """
 
     cross_fit: CrossFit
     truth: Truth
-    cells: Rows
+    n_rows: int
     probes: Probes | None = None
 
     def outcomes(self, candidates: Mapping[int, Candidate]) -> Iterator[Outcomes]:
@@ -52,7 +54,24 @@ class Judge:
             outcomes = Outcomes.of(
                 answer, confidence, truth, refused, rounding if has_losses else 0.0
             )
+            outcomes = self._with_all_prototypes(outcomes, number, candidate.rejector)
             yield self._on_the_final_scale(outcomes, number, candidate)
+
+    def _with_all_prototypes(self, outcomes: Outcomes, number: int, rejector: Rejector) -> Outcomes:
+        """Prototypes from more rows raise the confidence, as much as those from fewer lower it."""
+        if not isinstance(self.cross_fit, list) or self.cross_fit[0][0].thinner is None:
+            return outcomes
+        columns = []
+        for part, decodings in self.cross_fit:
+            some = part[part.sample(_MOST_THINNED_ROWS)]
+            pair = some.thinner, decodings[number]
+            confidences = [self._decide(some, decoding, rejector).confidence for decoding in pair]
+            columns.append([*confidences, some.mass])
+        by_thinner, by_folds, mass = np.hstack(columns)
+        # The last fold adds a smaller share of rows than the one before it.
+        n_folds = len(self.cross_fit)
+        strength = np.log1p(1 / (n_folds - 1)) / np.log1p(1 / (n_folds - 2))
+        return rescaled(outcomes, by_thinner, by_folds, mass, 0.0, rejector, strength)
 
     def _on_the_final_scale(
         self, outcomes: Outcomes, number: int, candidate: Candidate
@@ -60,29 +79,50 @@ class Judge:
         if self.probes is None:
             return outcomes
         rejector = candidate.rejector
-        probed = self.probes.by_folds
-        by_folds = np.empty(len(probed))
-        for part, decodings in self.cross_fit:
-            assert probed.splits is not None and part.splits is not None
-            own = np.isin(probed.splits, part.splits)
-            by_folds[own] = self._decide(
-                replace(probed[own], familiarity=part.familiarity), decodings[number], rejector
-            ).confidence
-        by_final = self._decide(
-            replace(self.probes.by_final, familiarity=candidate.familiarity),
-            candidate.decoding,
-            rejector,
-        ).confidence
-        growth = self.probes.growth
-        return rescaled(outcomes, by_folds, by_final, probed.mass, growth, rejector)
+        by_folds, by_final = self.probe(
+            number,
+            candidate,
+            lambda held, decoding: self._decide(held, decoding, rejector).confidence,
+        )
+        mass = self.probes.by_folds.mass
+        return rescaled(outcomes, by_folds, by_final, mass, self.probes.growth, rejector)
+
+    def probe(
+        self, number: int, candidate: Candidate, measure: Callable[[HeldOut, Decoding], Array]
+    ) -> tuple[Array, Array]:
+        """A `measure` of the probes, with the scores of the folds' learners and of the final ones.
+
+        A row is nearest to itself, so in both it meets the prototypes that were fitted without it.
+        """
+        assert self.probes is not None
+        probes = self.probes.by_folds, self.probes.by_final
+        parts = list(self.cross_fit)
+        owner = np.zeros(self.n_rows, int)
+        for place, (part, _) in enumerate(parts):
+            owner[part.rows] = place
+        owner = owner[probes[0].rows]
+        found: tuple[list[Array], list[Array]] = [], []
+        for place, (part, decodings) in enumerate(parts):
+            pair = decodings[number], _with_prototypes_of(decodings[number], candidate.decoding)
+            for values, held, decoding in zip(found, probes, pair, strict=True):
+                own = replace(
+                    held[owner == place], familiarity=part.familiarity, features=part.features
+                )
+                values.append(measure(own, decoding))
+        order = np.argsort(np.argsort(owner, kind="stable"))
+        return np.concatenate(found[0])[order], np.concatenate(found[1])[order]
 
     def _decide(self, held: HeldOut, decoding: Decoding, rejector: Rejector) -> Decisions:
         """With no threshold, so that only rows with no answer are rejected."""
-        unbounded = replace(rejector, thresholds=np.array([-np.inf]))
-        reads_features = held.familiarity is not None and held.familiarity.reads_features
-        features = self.cells[held.rows] if reads_features else None
-        engine = Engine.for_decoding(decoding, unbounded, held.familiarity)
-        return engine.decide_scores(held.scores, features, held.n_threads)
+        return held.decide(decoding, replace(rejector, thresholds=np.array([-np.inf])))
+
+
+def _with_prototypes_of(fold: Decoding, final: Decoding) -> Decoding:
+    if not (isinstance(final, LearnedDecoding) and isinstance(fold, LearnedDecoding)):
+        return final
+    if final.reranking is None or fold.reranking is None:
+        return final
+    return replace(final, reranking=replace(final.reranking, spaces=fold.reranking.spaces))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +132,7 @@ class NewRows:
     scorer: Scorer
     candidates: list[Candidate]
     X: Rows
+    cells: Rows
     truth: Truth
     n_threads: int | None
 
@@ -109,8 +150,9 @@ class NewRows:
                 everything[rows],
                 n_threads=self.n_threads,
                 familiarity=self.candidates[0].familiarity,
+                features=self.cells,
             )
             yield held if own_weights is None else held[own_weights > 0], decodings
 
-    def judge(self, cells: Rows) -> Judge:
-        return Judge(self, self.truth, cells)
+    def judge(self) -> Judge:
+        return Judge(self, self.truth, count_rows(self.X))

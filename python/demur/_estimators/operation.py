@@ -13,7 +13,7 @@ from .._reject.outcomes import Outcomes
 from .._reject.rule import Calibration
 from .._reject.rule_list import Reject, RuleList, Solution
 from .._stored import Versioned, private_record
-from .._validation.arrays import Array, count_rows
+from .._validation.arrays import Array
 from .._validation.classes import Classes
 from .judging import Judge
 
@@ -154,7 +154,7 @@ def _with_costs(option: Option, costs: Array, judge: Judge) -> Option:
     plain = option.candidate
     n_classes = costs.shape[1]
     recalibration = fit_recalibration(
-        judge.cross_fit, option.number, plain, count_rows(judge.cells), n_classes
+        judge.cross_fit, option.number, plain, judge.n_rows, n_classes
     )
     rejector = replace(
         plain.rejector, costs=np.ascontiguousarray(costs), recalibration=recalibration

@@ -1,29 +1,35 @@
 """The reject rules around any classifier."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
+import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
 from .._decoding.class_scores import fit_class_scores
 from .._decoding.column_order import expect_column_order
+from .._decoding.learned import LearnedDecoder
 from .._reject.rule_list import Reject
 from .._runtime.stages import GivenScores
 from .._stored import public
 from .._training.classifier import score_kind
+from .._training.data import is_pairwise
+from .._training.parts import members_of
 from .._training.problem import Problem
 from .._training.sources import (
     FrozenClassifier,
     PrecomputedClassScores,
     ScoreSource,
     TrainedClassifier,
+    in_the_users_folds,
     is_precomputed,
 )
 from .._training.splits import CrossValidation
 from .._validation.parameters import Seed, expect_choice
 from .base import SelectiveClassifier, Trained
-from .unknown_rows import with_examples
+from .pool import EcocMember, Pool, shares_its_folds
+from .unknown_rows import with_examples, with_familiarity, with_features
 
 
 @public
@@ -32,9 +38,15 @@ class RejectClassifier(SelectiveClassifier):
 
     Parameters
     ----------
-    estimator : classifier, FrozenEstimator or "precomputed"
+    estimator : classifier, FrozenEstimator, a list of those, or "precomputed"
         A frozen one is not trained, and all rows count as held out. With "precomputed", X holds
-        n x K held-out scores in the order of `classes`, or for two classes only the second's.
+        n x K held-out scores in the order of `classes`, or for two classes only the second's. A
+        list is pooled by the learned decoder. An `ECOCClassifier` in it is trained once, on the
+        pool's folds.
+    decoder : "learned", LearnedDecoder or None
+        None leaves the classifier's answers and probabilities as they are. The learned decoder also
+        weighs each row's distance from the training rows of each class, in the features if those
+        are numbers and else in the scores. That mends some answers, and rejects unfamiliar rows.
     scores : {"proba", "logits"}
         What precomputed scores are; logits go through a softmax. For an estimator, "logits" asks
         for `decision_function`, which is also used where there is no `predict_proba`, and whose
@@ -45,7 +57,8 @@ class RejectClassifier(SelectiveClassifier):
     Attributes
     ----------
     classes_ : array of shape (K,)
-    estimator_ : classifier or None
+    estimator_ : classifier, list of classifiers, or None
+    decoder_ : LearnedDecoder or None
     operating_point_ : OperatingPoint
 
     Examples
@@ -59,8 +72,9 @@ class RejectClassifier(SelectiveClassifier):
 
     def __init__(
         self,
-        estimator: BaseEstimator | str,
+        estimator: BaseEstimator | Sequence[BaseEstimator] | str,
         *,
+        decoder: str | LearnedDecoder | None = None,
         reject: Reject = None,
         cv: CrossValidation = 5,
         classes: ArrayLike | None = None,
@@ -72,6 +86,7 @@ class RejectClassifier(SelectiveClassifier):
         n_threads: int | None = None,
     ) -> None:
         self.estimator = estimator
+        self.decoder = decoder
         self.reject = reject
         self.cv = cv
         self.classes = classes
@@ -83,18 +98,48 @@ class RejectClassifier(SelectiveClassifier):
         self.n_threads = n_threads
 
     @property
-    def estimator_(self) -> BaseEstimator | None:
-        """The fitted classifier; None for precomputed scores."""
-        return getattr(self._fitted.scorer, "estimator", None)
+    def estimator_(self) -> BaseEstimator | list[BaseEstimator] | None:
+        """The fitted classifier, or those of a list; None for precomputed scores."""
+        scorer = self._fitted.scorer
+        if not isinstance(self.estimator, list | tuple):
+            return getattr(scorer, "estimator", None)
+        return [member.estimator for member in getattr(scorer, "members", [scorer])]
+
+    def _as_decoder(self) -> LearnedDecoder | None:
+        if isinstance(self.decoder, LearnedDecoder):
+            return clone(self.decoder)
+        if self.decoder is None and not isinstance(self.estimator, list | tuple):
+            return None
+        if self.decoder is not None:
+            expect_choice(self.decoder, "decoder, unless it is None,", ("learned",))
+        return LearnedDecoder()
 
     def _score_source(self) -> ScoreSource:
         expect_choice(self.scores, "scores", ("proba", "logits"))
+        decoder = self._as_decoder()
         if is_precomputed(self.estimator):
             return PrecomputedClassScores(self.scores == "logits")
-        kind = score_kind(self.estimator, self.scores)
-        if isinstance(self.estimator, FrozenEstimator):
-            return FrozenClassifier(self.estimator, kind)
-        return TrainedClassifier(self.estimator, kind, self.n_jobs, self.verbose)
+        if decoder is None:
+            return self._source_of(self.estimator, score_kind(self.estimator, self.scores))
+        decoder._check(np.empty((0, 0)))
+        members = members_of(self.estimator)
+        if not members or not all(hasattr(member, "fit") for member in members):
+            raise TypeError(f"estimator must be a classifier or a list of them, not {members!r}")
+        if isinstance(self.estimator, list | tuple) and any(map(is_pairwise, members)):
+            raise ValueError("a classifier that takes a kernel matrix cannot share X in a pool")
+        return Pool([self._member_source(member) for member in members])
+
+    def _member_source(self, estimator: BaseEstimator) -> ScoreSource:
+        if shares_its_folds(estimator):
+            return EcocMember(estimator)
+        # The decoder takes the logarithms itself.
+        kind = score_kind(estimator, self.scores).removeprefix("log_")
+        return self._source_of(estimator, kind)
+
+    def _source_of(self, estimator: BaseEstimator, kind: str) -> ScoreSource:
+        if isinstance(estimator, FrozenEstimator):
+            return FrozenClassifier(estimator, kind)
+        return TrainedClassifier(estimator, kind, self.n_jobs, self.verbose)
 
     def _fits_temperature(self, source: ScoreSource) -> bool:
         # Precomputed logits are taken as they are.
@@ -103,17 +148,31 @@ class RejectClassifier(SelectiveClassifier):
     def _guarantee_share(self, source: ScoreSource) -> float:
         if source.trains:
             return 0.3
+        if self._as_decoder() is not None:
+            return 0.5
         return 0.9 if self._fits_temperature(source) else 1.0
 
     def _train(self, source: ScoreSource, problem: Problem) -> Trained:
         scorer, held, probes = source.fit(problem, None)
-        kind = "proba" if (source.kind or self.scores) == "proba" else "logits"
         order = problem.classes.order if source.is_precomputed else None
-        decoding = GivenScores(kind, len(problem.classes), order)
+        kinds = [member.kind or self.scores for member in getattr(source, "members", [source])]
+        given = [
+            GivenScores("proba" if kind == "proba" else "logits", len(problem.classes), order)
+            for kind in kinds
+        ]
         if source.is_precomputed:
-            expect_column_order(held, decoding)
-        candidates, cross_fit = fit_class_scores(held, decoding, self._fits_temperature(source))
-        learned_from = problem.trained_rows if source.trains else problem.rows[:0]
-        return Trained(
-            scorer, candidates, with_examples(cross_fit, scorer, problem), learned_from, probes
-        )
+            expect_column_order(held, given[0])
+        self.decoder_ = self._as_decoder()
+        if self.decoder_ is None:
+            candidates, cross_fit = fit_class_scores(held, given[0], self._fits_temperature(source))
+            folds = with_examples(cross_fit, scorer, problem)
+            learned_from = problem.trained_rows if source.trains else problem.rows[:0]
+            return Trained(scorer, candidates, folds, learned_from, probes)
+        if source.is_precomputed:
+            held.answers(given[0])  # This refuses probabilities that are none.
+            held = in_the_users_folds(held, problem)
+        held = with_features(held, scorer, problem, source)
+        candidates, cross_fit = self.decoder_._fit_classifiers(held, given)
+        folds = with_examples(cross_fit, scorer, problem)
+        candidates, folds = with_familiarity(candidates, folds, problem)
+        return Trained(scorer, candidates, folds, np.r_[problem.rows, problem.examples], probes)

@@ -1,4 +1,4 @@
-"""Rows of no known class: the examples that users give, and noticing others without any."""
+"""What the learned decoder needs beyond held-out scores: features, and rows of no known class."""
 
 from dataclasses import replace
 from functools import reduce
@@ -9,10 +9,20 @@ from .._decoding.base import Candidate
 from .._decoding.familiarity.fitting import Folds, fit_familiarity
 from .._decoding.familiarity.summaries import Sample
 from .._decoding.held_out import CrossFit, HeldOut
+from .._decoding.reranking import spare_work
 from .._training.problem import Problem
 from .._training.scorer import Scorer
 from .._training.sources import ScoreSource
 from .._validation.cells import holds_only_numbers
+
+
+def with_features(held: HeldOut, scorer: Scorer, problem: Problem, source: ScoreSource) -> HeldOut:
+    """The columns of precomputed scores and of a kernel matrix are no features, nor are texts."""
+    data = problem.data
+    has_features = not (source.is_precomputed or data.pairwise) and holds_only_numbers(data.X)
+    features = problem.cells if has_features else None
+    work = spare_work(scorer.engine, len(problem.classes))
+    return replace(held, features=features, spare_work=work)
 
 
 def with_examples(cross_fit: CrossFit, scorer: Scorer, problem: Problem) -> Folds:
@@ -34,14 +44,15 @@ def with_examples(cross_fit: CrossFit, scorer: Scorer, problem: Problem) -> Fold
 
 
 def with_familiarity(
-    candidates: list[Candidate], folds: Folds, problem: Problem, source: ScoreSource
+    candidates: list[Candidate], folds: Folds, problem: Problem
 ) -> tuple[list[Candidate], Folds]:
     """Features that are not numbers, such as raw texts, are represented by their scores."""
     data = problem.data
+    if data.pairwise:
+        return candidates, folds
     n_classes = len(problem.classes)
-    features = None
-    if not source.is_precomputed and holds_only_numbers(data.X):
-        features = problem.cells
+    features = folds[0][0].features
+    if features is not None:
         known = data.scored(np.empty((len(problem.rows), 0)), problem.rows, None)
         sample = Sample.of(features, known.rows, known.y, known.mass)
     else:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -36,10 +37,36 @@ BLOCK_ENTRIES = 1 << 22
 ScoreFunction: TypeAlias = Callable[[Rows, int], Array]
 
 
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    """The scores of some `rows` of `features`, for stages that start at the scores."""
+
+    scores: Array
+    features: Rows
+    rows: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.scores.shape
+
+    def __getitem__(self, part: slice) -> "ScoredRows":
+        return ScoredRows(self.scores[part], self.features, self.rows[part])
+
+
+class _Converted(NamedTuple):
+    """A block as the core takes it, and the model of its float type."""
+
+    model: _core.Model
+    rows: Rows
+    features: Rows | None
+    dtype: np.dtype[Any]
+
+
 class Engine:
     """Rows of features, or of scores if the stages have no columns, to decisions.
 
-    `score` stands in for the columns when the learners must be called.
+    `score` stands in for the columns when the learners must be called. Stages that start at the
+    scores and also read features take `ScoredRows`, or a table of the scores and then the features.
     """
 
     def __init__(
@@ -48,6 +75,7 @@ class Engine:
         self.stages = stages
         self.columns = stages.columns
         self.score = score
+        self._takes_both = self.columns is None and score is None and stages.judged_features > 0
         self._prepared: dict[bool, _core.Model] = {}
         self._takes_as_is: dict[np.dtype[Any], _core.Model] = {}
         numbers = classes is None or (
@@ -78,7 +106,7 @@ class Engine:
             model = self._prepared[single] = _core.Model(
                 Stages(*map(_aligned, self.stages)), single
             )
-            if self.score is None:
+            if self.score is None and not self._takes_both:
                 self._takes_as_is[SINGLE if single else DOUBLE] = model
         return model
 
@@ -103,23 +131,13 @@ class Engine:
                     whole[name][rows] = values
         return Decisions(**whole)
 
-    def decide_scores(
-        self, scores: Array, features: Rows | None, n_threads: int | None
-    ) -> Decisions:
-        """For stages that start at the scores, whose familiarity may read the rows' `features`."""
-        model, scores, dtype = self._convert(scores, 0)
-        familiarity = self.stages.familiarity
-        reads_features = familiarity is not None and familiarity.reads_features
-        rows = as_core_rows(features, dtype) if reads_features else None
-        return self._labelled(*model.decide(scores, rows, 0, None, False, n_threads))
-
     def predict(self, X: Rows, n_threads: int | None) -> Array:
         """The labels alone, which spares measuring how confident they are."""
         X = self._sliceable(X)
         parts = []
         for rows, block in self._blocks(X, self._block_rows(X)):
-            model, block, _ = self._convert(block, rows.start)
-            parts.append(model.predict(block, rows.start, n_threads))
+            model, block, features, _ = self._convert(block, rows.start)
+            parts.append(model.predict(block, features, rows.start, n_threads))
         numbers = parts[0] if len(parts) == 1 else np.concatenate(parts)
         return numbers if self._labels is None else self._labels[numbers]
 
@@ -135,12 +153,13 @@ class Engine:
         X = self._sliceable(X)
         table = None
         for rows, block in self._blocks(X, self._block_rows(X)):
-            model, block, dtype = self._convert(block, first_row + rows.start)
+            first = first_row + rows.start
+            model, block, features, dtype = self._convert(block, first)
             if table is None:
                 table = np.empty((count_rows(X), model.shape[1]), dtype)
             # Frames and learners may give blocks of different types.
             out = table[rows] if dtype == table.dtype else np.empty_like(table[rows], dtype)
-            model.tabulate(block, first_row + rows.start, probabilities, out, as_threads(n_threads))
+            model.tabulate(block, features, first, probabilities, out, as_threads(n_threads))
             if out.base is not table:
                 table[rows] = out
         assert table is not None
@@ -153,11 +172,7 @@ class Engine:
             yield rows, self.tabulate(block, n_threads=n_threads, first_row=rows.start)
 
     def _decide_block(self, block: Rows, first: int, request: Request) -> Decisions:
-        model, rows, dtype = self._convert(block, first, request.rejects_invalid)
-        features = None
-        familiarity = self.stages.familiarity
-        if self.score is not None and familiarity is not None and familiarity.reads_features:
-            features = as_core_rows(as_cells(block), dtype)
+        model, rows, features, _ = self._convert(block, first, request)
         return self._labelled(*model.decide(rows, features, first, *request))
 
     def _labelled(
@@ -215,16 +230,40 @@ class Engine:
             rows = slice(start, start + size)
             yield rows, X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
-    def _convert(
-        self, block: Rows, first: int, rejects_invalid: bool = False
+    def _convert(self, block: Rows, first: int, request: Request | None = None) -> _Converted:
+        """Without a `request`, no confidence is asked for."""
+        stages = self.stages
+        reads_features = stages.decoded_features if request is None else stages.judged_features
+        rejects_invalid = request is not None and request.rejects_invalid
+        features = None
+        if isinstance(block, ScoredRows):
+            features = block.features[block.rows] if reads_features else None
+            block = block.scores
+        elif self.score is not None:
+            features = as_cells(block) if reads_features else None
+        elif self._takes_both:
+            block, features = self._split(block)
+        model, rows, dtype = self._convert_input(block, first, rejects_invalid)
+        return _Converted(
+            model, rows, None if features is None else as_core_rows(features, dtype), dtype
+        )
+
+    def _split(self, table: Rows) -> tuple[Array, Rows]:
+        n_scores = self.prepared(False).shape[0]
+        if is_sparse(table):
+            return table[:, :n_scores].toarray(), table[:, n_scores:]
+        table = as_floats(_with_nan(table), "X", 2)
+        return table[:, :n_scores], table[:, n_scores:]
+
+    def _convert_input(
+        self, block: Rows, first: int, rejects_invalid: bool
     ) -> tuple[_core.Model, Rows, np.dtype[Any]]:
         if self.score is not None and rejects_invalid:
             block = self._score_valid_rows(self.score, block, first)
         elif self.score is not None:
             block = self.score(block, first)
-        elif rejects_invalid and hasattr(block, "iloc"):
-            # The missing value of pandas' nullable columns is no number.
-            block = block.to_numpy(na_value=np.nan)
+        elif rejects_invalid:
+            block = _with_nan(block)
         # Kernels always run in float64, as they do in libsvm.
         double = type(self.columns) is KernelColumns
         if type(block) is not np.ndarray and self.columns is not None and is_sparse(block):
@@ -234,6 +273,11 @@ class Engine:
         if double:
             block = block.astype(DOUBLE, copy=False)
         return self.prepared(block.itemsize == 4), block, block.dtype
+
+
+def _with_nan(rows: Rows) -> Rows:
+    """The missing value of pandas' nullable columns is no number."""
+    return rows.to_numpy(na_value=np.nan) if hasattr(rows, "iloc") else rows
 
 
 def _aligned(value: Any) -> Any:

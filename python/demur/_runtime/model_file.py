@@ -20,8 +20,10 @@ from .stages import (
     Familiarity,
     LearnedDecoding,
     LossDecoding,
+    Neighbourhood,
     Recalibration,
     Rejector,
+    Reranking,
     Scaling,
     Stages,
     Summary,
@@ -52,12 +54,14 @@ _RECORDS: dict[str, tuple[Any, ...]] = {
     "columns": get_args(Columns),
     "decoding": (LossDecoding, LearnedDecoding),
     "terms": get_args(Term),
+    "reranking": (Reranking,),
+    "spaces": (Neighbourhood,),
     "rejector": (Rejector,),
     "recalibration": (Recalibration,),
     "familiarity": (Familiarity,),
     "summary": get_args(Summary),
 }
-_OPTIONAL = ("scaling", "columns", "recalibration", "familiarity")
+_OPTIONAL = ("scaling", "columns", "reranking", "recalibration", "familiarity")
 _MAY_BE_INFINITE = ("bands", "thresholds")
 _PLAIN = (str, int, float, bool)
 
@@ -207,7 +211,7 @@ def _read_record(role: str, entry: dict[str, Any] | None) -> Any:
     if odd := values.keys() ^ {field.name for field in fields(record)}:
         raise ValueError(f"{role} has missing or unknown fields: {sorted(odd)}")
     for name, value in values.items():
-        if name == "terms":
+        if name in ("terms", "spaces"):
             values[name] = tuple(_read_record(name, term) for term in value)
         elif name in _RECORDS and role not in ("terms", "summary"):
             values[name] = _read_record(name, value)

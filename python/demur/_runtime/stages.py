@@ -79,10 +79,24 @@ class HingeLoss(Versioned):
 @private_record
 @dataclass(frozen=True, eq=False)
 class SignedSum(Versioned):
-    """Evidence: half the sum of these columns' scores, each with the class's sign."""
+    """Evidence: half the sum of these columns' scores, each with the class's sign.
+
+    With a `ceiling` on each of those, a column counts only as far as it speaks against the class.
+    """
 
     kind: ClassVar[str] = "signed_sum"
     columns: Array
+    ceiling: float | None = None
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class LogProbability(Versioned):
+    """Evidence: the log of `floor` plus the score in each class's entry of `columns`."""
+
+    kind: ClassVar[str] = "log_probability"
+    columns: Array
+    floor: float
 
 
 @private_record
@@ -91,7 +105,7 @@ class Prototypes(Versioned):
     """Evidence: minus the log of the squared distance to the class's nearest prototype.
 
     Distances are measured at `projection @ scores + offsets`. The prototypes come class by class,
-    `counts` of each.
+    `counts` of each. Models of format 1 hold this term, and newer ones a `Reranking`.
     """
 
     kind: ClassVar[str] = "prototypes"
@@ -110,7 +124,40 @@ class ClassOffsets(Versioned):
     offsets: Array
 
 
-Term: TypeAlias = Coupling | HingeLoss | SignedSum | Prototypes | ClassOffsets
+Term: TypeAlias = Coupling | HingeLoss | SignedSum | LogProbability | Prototypes | ClassOffsets
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class Neighbourhood(Versioned):
+    """Prototypes, `counts` of each class, in the space `projection @ scores + offsets`.
+
+    With `fences` the features stand in for the scores. It has a row for each: the least and the
+    greatest value that it is clipped to, and the center that it is then measured from.
+    """
+
+    kind: ClassVar[str] = "neighbourhood"
+    projection: Array
+    offsets: Array
+    prototypes: Array
+    counts: Array
+    fences: Array | None = None
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class Reranking(Versioned):
+    """A second look at the best `size` classes, if they are less than `depth` behind the best.
+
+    Such a rival's gap behind the best becomes the sum, with the weights `mix`, of that gap and
+    for each space how much greater its log squared distance is than the best class's.
+    """
+
+    kind: ClassVar[str] = "reranking"
+    size: int
+    depth: float
+    spaces: tuple[Neighbourhood, ...]
+    mix: Array
 
 
 @private_record
@@ -139,6 +186,7 @@ class LearnedDecoding(Versioned):
     scale: float
     terms: tuple[Term, ...]
     mix: Array
+    reranking: Reranking | None = None
 
 
 @private_record
@@ -214,6 +262,10 @@ class DenseSummary(Versioned):
     n_classes: int
     floor: float
 
+    @property
+    def n_features(self) -> int:
+        return len(self.lower)
+
 
 @private_record
 @dataclass(frozen=True, eq=False)
@@ -263,3 +315,17 @@ class Stages(NamedTuple):
     decoding: Decoding
     rejector: Rejector
     familiarity: Familiarity | None = None
+
+    @property
+    def decoded_features(self) -> int:
+        """How many features the decoding reads besides the scores, or 0."""
+        reranking = getattr(self.decoding, "reranking", None)
+        spaces = () if reranking is None else reranking.spaces
+        return max((len(space.fences) for space in spaces if space.fences is not None), default=0)
+
+    @property
+    def judged_features(self) -> int:
+        """The same for a whole decision, whose familiarity may read them too."""
+        if self.familiarity is None or not self.familiarity.reads_features:
+            return self.decoded_features
+        return self.familiarity.summary.n_features

@@ -49,6 +49,10 @@ def is_svm(learner: BaseEstimator) -> bool:
     return type(learner) in (SVC, NuSVC)
 
 
+def is_linear(learner: BaseEstimator) -> bool:
+    return type(learner) in _LINEAR
+
+
 def can_skip_features(learner: BaseEstimator) -> bool:
     """Whether a learner gives an unused feature the coefficient 0, and predicts from `coef_`."""
     # Averaging keeps two more arrays of coefficients, which `partial_fit` would read past the end.

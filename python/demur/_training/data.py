@@ -56,6 +56,11 @@ class TrainingData:
             scores[starts[split] : starts[split + 1], columns] = block
         return self.scored(scores, rows, np.repeat(np.arange(len(splits)), sizes))
 
+    def in_splits(self, scores: Array, splits: list[Split]) -> HeldOut:
+        """The rows that the splits hold out, given held-out scores for every row."""
+        blocks = ((split, slice(None), scores[test]) for split, (_, test) in enumerate(splits))
+        return self.held_out(splits, blocks, scores.shape[1])
+
     def as_held_out(self, scores: Array, rows: Array) -> HeldOut:
         """`rows`, given scores for every row from learners that saw none."""
         return self.scored(scores if len(rows) == len(scores) else scores[rows], rows, None)

@@ -8,7 +8,7 @@ from sklearn.utils import check_array, gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from .._arrays.codes import make_code
-from .._decoding.prototypes import averager
+from .._decoding.groups import averager
 from .._stored import public
 from .._validation.arrays import Array, Rows, checked_weights
 from .._validation.labels import as_labels, class_numbers, distinct

@@ -1,7 +1,7 @@
 """Looking inside the user's estimator, which may wrap others."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import StackingClassifier
@@ -10,6 +10,11 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
+
+
+def members_of(estimator: BaseEstimator | Sequence[BaseEstimator] | str) -> list[BaseEstimator]:
+    """The classifiers of a pool, or else the one estimator."""
+    return list(estimator) if isinstance(estimator, list | tuple) else [estimator]
 
 
 def all_parts(value: object) -> Iterator[BaseEstimator]:

@@ -14,6 +14,7 @@ from .._validation.classes import Classes
 from .._validation.features import Features
 from .._validation.parameters import Seed
 from .data import TrainingData
+from .repeats import Repeats
 from .splits import (
     CrossValidation,
     Split,
@@ -29,13 +30,15 @@ class Problem:
     """One call of `fit`: the data, the rows that may be trained on, and how to split them.
 
     `examples` are the rows of no known class, and `cells` is X as plain numbers.
+    `member_params` are the parameters for the `fit` of each classifier of a pool.
     """
 
     data: TrainingData
     cells: Rows
     rows: Array
     examples: Array
-    units: Array | None
+    repeats: Repeats
+    member_params: list[dict[str, Any]]
     classes: Classes
     class_weight: Array | None
     features: Features
@@ -49,8 +52,21 @@ class Problem:
     def splits(self) -> list[Split]:
         data = self.data
         return make_splits(
-            self.cv, data.X, data.y, self.rows, self.units, self.generator, self.split_params
+            self.cv,
+            data.X,
+            data.y,
+            self.rows,
+            self.repeats.units,
+            self.generator,
+            self.split_params,
         )
+
+    def for_member(self, X: Rows, fit_params: dict[str, Any]) -> "Problem":
+        """The same rows and splits, for one classifier of a pool."""
+        data = replace(self.data, X=X, fit_params=fit_params)
+        member = replace(self, data=data, examples=self.examples[:0])
+        vars(member)["splits"] = self.splits
+        return member
 
     @property
     def final_rows(self) -> Array | None:
@@ -82,7 +98,7 @@ def set_aside(problem: Problem, share: float, rules: RuleList) -> tuple[Problem,
     everything = np.union1d(problem.rows, problem.examples)
     if share == 1 and 0.9 * len(everything) < 1.1 * needed:
         return problem, None
-    reserved = reserve(min(share, 0.9), everything, problem.units, problem.generator)[1]
+    reserved = reserve(min(share, 0.9), everything, problem.repeats.units, problem.generator)[1]
     rows = np.setdiff1d(problem.rows, reserved)
     if not len(rows):
         raise ValueError("a guarantee leaves no rows of a known class to fit on; give more rows")

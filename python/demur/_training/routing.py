@@ -5,6 +5,7 @@ from typing import Any
 
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import (
     MetadataRequest,
@@ -16,19 +17,26 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import has_fit_parameter
 
 from .._validation.arrays import Array, Rows
+from .parts import members_of
 
 
 def router(model: BaseEstimator) -> MetadataRouter:
-    learner = _routing_of(model.estimator)
-    if _weight_request(learner) is None:
-        # A weight means copies of a row, to the learners too, unless they are told otherwise.
-        _own_request(learner).fit.add_request(param="sample_weight", alias=True)
-    return (
-        MetadataRouter(owner=type(model).__name__)
-        .add_self_request(model)
-        .add(estimator=learner, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
-        .add(splitter=model.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
-    )
+    routes = MetadataRouter(owner=type(model).__name__).add_self_request(model)
+    for name, member in _named_members(model).items():
+        learner = _routing_of(member)
+        if _weight_request(learner) is None:
+            # A weight means copies of a row, to the learners too, unless they are told otherwise.
+            _own_request(learner).fit.add_request(param="sample_weight", alias=True)
+        routes.add(
+            **{name: learner}, method_mapping=MethodMapping().add(caller="fit", callee="fit")
+        )
+    to_split = MethodMapping().add(caller="fit", callee="split")
+    return routes.add(splitter=model.cv, method_mapping=to_split)
+
+
+def _named_members(model: BaseEstimator) -> dict[str, BaseEstimator]:
+    members = members_of(model.estimator)
+    return {f"estimator{number or ''}": member for number, member in enumerate(members)}
 
 
 def _supports_routing(estimator: BaseEstimator) -> bool:
@@ -79,29 +87,34 @@ def fit_learner(learner: BaseEstimator, X: Rows, y: Array, params: dict[str, Any
 
 def route(
     model: BaseEstimator, weights: Array | None, params: dict[str, Any], trains: bool
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The parameters for the learners' `fit` and for the splitter."""
-    weighted = {} if weights is None else {"sample_weight": weights}
-    if get_config()["enable_metadata_routing"]:
-        # A learner that is not trained has no say on the weights.
-        routed = process_routing(model, "fit", **(weighted if trains else {}), **params)
-        fit_params = dict(routed.estimator.fit)
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """The parameters for the `fit` of the learner or of each in a pool, and for the splitter."""
+    # A learner that is not trained has no say on the weights.
+    weighted = {"sample_weight": weights} if weights is not None and trains else {}
+    members = _named_members(model)
+    is_routing = get_config()["enable_metadata_routing"]
+    if is_routing:
+        routed = process_routing(model, "fit", **weighted, **params)
+        fit_params = [dict(routed[name].fit) for name in members]
         split_params = dict(routed.splitter.split)
-        takes_weights = (
-            "sample_weight" in fit_params or _weight_request(_routing_of(model.estimator)) is False
-        )
     elif params:
         raise ValueError(
             f"fit passes on {sorted(params)} only with metadata routing; call "
             "sklearn.set_config(enable_metadata_routing=True)"
         )
     else:
-        fit_params = weighted
+        fit_params = [weighted] * len(members)
         split_params = {}
-        takes_weights = trains and _takes_weights(model.estimator)
-    if weighted and trains and not takes_weights:
-        raise ValueError(
-            f"{type(model.estimator).__name__} takes no sample_weight; repeat the rows instead, or "
-            "for a Pipeline enable metadata routing and request the weights in its steps"
-        )
+    for member, own in zip(members.values(), fit_params, strict=True):
+        if not weighted or isinstance(member, FrozenEstimator):
+            continue
+        if is_routing:
+            takes_weights = "sample_weight" in own or _weight_request(_routing_of(member)) is False
+        else:
+            takes_weights = _takes_weights(member)
+        if not takes_weights:
+            raise ValueError(
+                f"{type(member).__name__} takes no sample_weight; repeat the rows instead, or "
+                "for a Pipeline enable metadata routing and request the weights in its steps"
+            )
     return fit_params, split_params

@@ -4,9 +4,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from .._runtime.engine import Engine
 from .._runtime.stages import LinearColumns
 from .._stored import Versioned, private_record
+from .._validation.arrays import Array, Rows
 
 
 class Scorer(Versioned, ABC):
@@ -29,3 +32,18 @@ class PrecomputedScorer(Scorer):
 
     def _build_engine(self) -> Engine:
         return Engine.for_scoring(self.n_scores, self.columns)
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class PooledScorer(Scorer):
+    """The scores of several classifiers, side by side."""
+
+    members: tuple[Scorer, ...]
+
+    def _build_engine(self) -> Engine:
+        width = sum(member.engine.prepared(False).shape[1] for member in self.members)
+        return Engine.for_scoring(width, score=self.call)
+
+    def call(self, X: Rows, first_row: int) -> Array:
+        return np.hstack([one.engine.tabulate(X, first_row=first_row) for one in self.members])

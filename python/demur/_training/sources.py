@@ -1,6 +1,7 @@
 """Where a model's scores come from: trained here, frozen, adopted or precomputed."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar, NamedTuple
@@ -40,11 +41,26 @@ class Scored(NamedTuple):
     held: HeldOut
     probes: Probes | None = None
 
+    @classmethod
+    def side_by_side(cls, scorer: Scorer, parts: Sequence["Scored"]) -> "Scored":
+        """The scores that several sources gave the same rows."""
+
+        def joined(tables: Sequence[HeldOut]) -> HeldOut:
+            return replace(tables[0], scores=np.hstack([table.scores for table in tables]))
+
+        held = joined([part.held for part in parts])
+        probes = [part.probes for part in parts if part.probes is not None]
+        if not probes:
+            return cls(scorer, held)
+        by_folds = joined([own.by_folds for own in probes])
+        by_final = joined([own.by_final for own in probes])
+        return cls(scorer, held, Probes(by_folds, by_final, probes[0].growth))
+
 
 class ScoreSource(ABC):
     """An estimator picks its source once in each `fit`, and asks it all that depends on that."""
 
-    trains: ClassVar[bool] = False
+    trains: bool = False
     is_precomputed: ClassVar[bool] = False
     # "proba" or "logits", if the scores are those of a classifier.
     kind: str | None = None
@@ -193,7 +209,8 @@ class AdoptedColumns(ScoreSource):
 
     def fit(self, problem: Problem, code: Array | None) -> Scored:
         scores = self.learners.engine.tabulate(problem.data.X, n_threads=problem.data.n_threads)
-        return Scored(self.learners, _in_the_users_folds(scores, problem))
+        held = problem.data.as_held_out(scores, problem.rows)
+        return Scored(self.learners, in_the_users_folds(held, problem))
 
 
 class _Precomputed(ScoreSource):
@@ -221,7 +238,8 @@ class PrecomputedColumns(_Precomputed):
             raise ValueError(
                 f"X has {scores.shape[1]} columns of scores, but the code has {code.shape[1]}"
             )
-        return Scored(PrecomputedScorer(code.shape[1]), _in_the_users_folds(scores, problem))
+        held = problem.data.as_held_out(scores, problem.rows)
+        return Scored(PrecomputedScorer(code.shape[1]), in_the_users_folds(held, problem))
 
 
 @dataclass
@@ -249,13 +267,11 @@ class PrecomputedClassScores(_Precomputed):
         return Scored(scorer, problem.data.as_held_out(scores, problem.rows))
 
 
-def _in_the_users_folds(scores: Array, problem: Problem) -> HeldOut:
-    """Scores that are all held out. Splits that the user gave become the decoder's folds."""
-    if is_number(problem.cv):
-        held = problem.data.as_held_out(scores, problem.rows)
-    else:
-        splits = problem.splits
-        blocks = ((split, slice(None), scores[test]) for split, (_, test) in enumerate(splits))
-        held = problem.data.held_out(splits, blocks, scores.shape[1])
+def in_the_users_folds(held: HeldOut, problem: Problem) -> HeldOut:
+    """Rows that are all held out. Splits that the user gave become the decoder's folds."""
+    if not is_number(problem.cv):
+        scores = np.empty((len(problem.data.y), held.scores.shape[1]))
+        scores[held.rows] = held.scores
+        held = problem.data.in_splits(scores, problem.splits)
     counts = np.bincount(held.y, minlength=len(problem.classes))
     return replace(held, covers_classes=counts.min() >= _FEWEST_CLASS_ROWS)

@@ -2,11 +2,11 @@
 
 use demur_core::{Csr, DenseSummary, Familiarity, Link, Real, SparseSummary, Summary};
 use numpy::{Element, IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{Array1, matrix, with_input};
 use crate::errors::{OrRaise, interruptible, without_gil};
+use crate::records::{kind, unknown};
 
 #[derive(FromPyObject)]
 pub struct FamiliarityRecord<'py> {
@@ -19,7 +19,7 @@ pub struct FamiliarityRecord<'py> {
 }
 
 impl FamiliarityRecord<'_> {
-    pub fn build(&self) -> PyResult<Familiarity> {
+    pub fn build<T: Real>(&self) -> PyResult<Familiarity<T>> {
         let Self { slope, coupling, offset, usual, cut, .. } = *self;
         Familiarity::new(
             build_summary(&self.summary)?,
@@ -51,8 +51,8 @@ struct SparseRecord<'py> {
     floor: f64,
 }
 
-fn build_summary(record: &Bound<'_, PyAny>) -> PyResult<Summary> {
-    match record.getattr("kind")?.extract::<String>()?.as_str() {
+fn build_summary<T: Real>(record: &Bound<'_, PyAny>) -> PyResult<Summary<T>> {
+    match kind(record)?.as_str() {
         "dense" => {
             let DenseRecord { lower, upper, prototypes, n_classes, floor } = record.extract()?;
             DenseSummary::new(
@@ -83,7 +83,7 @@ fn build_summary(record: &Bound<'_, PyAny>) -> PyResult<Summary> {
             );
             summary.map(Summary::Sparse).or_raise()
         }
-        other => Err(PyValueError::new_err(format!("unknown kind of summary {other:?}"))),
+        other => Err(unknown("kind of summary", other)),
     }
 }
 
@@ -95,15 +95,16 @@ pub fn log_distances<'py>(
     classes: PyReadonlyArray1<'py, i64>,
 ) -> PyResult<Array1<'py, f64>> {
     fn measure<T: Real + Element>(
-        summary: &Summary,
+        summary: &Bound<'_, PyAny>,
         rows: &Bound<'_, PyAny>,
         classes: &[i64],
     ) -> PyResult<Vec<f64>> {
+        let summary = build_summary::<T>(summary)?;
         let compute = interruptible(Some(1));
         with_input::<T, _>(rows, |input| {
             without_gil(rows.py(), || summary.log_distances(input, classes, compute))
         })
     }
     let measure = if single { measure::<f32> } else { measure::<f64> };
-    Ok(measure(&build_summary(summary)?, rows, classes.as_slice()?)?.into_pyarray(rows.py()))
+    Ok(measure(summary, rows, classes.as_slice()?)?.into_pyarray(rows.py()))
 }

@@ -1,8 +1,8 @@
 //! The extension module `demur._core`: it borrows arrays, releases the GIL and turns errors into
 //! exceptions. `python/demur/_core.pyi` lists its contents.
 //!
-//! `arrays`, `errors` and `run` convert and call; `losses`, `familiarity` and `stages` read fitted
-//! state; `model`, `decoding`, `ranking`, `solvers` and `training` are what Python sees. Each imports
+//! `arrays`, `errors` and `run` convert and call; `records`, `losses`, `learned`, `familiarity` and
+//! `stages` read fitted state; `model`, `decoding`, `ranking`, `solvers` and `training` are what Python sees. Each imports
 //! only from earlier ones.
 
 #[cfg(target_os = "linux")]
@@ -11,10 +11,12 @@ mod arrays;
 mod decoding;
 mod errors;
 mod familiarity;
+mod learned;
 mod losses;
 mod memory;
 mod model;
 mod ranking;
+mod records;
 mod run;
 mod solvers;
 mod stages;
@@ -38,7 +40,9 @@ mod _core {
     #[pymodule_export]
     use crate::solvers::{fit_linear, fit_machines, search_lines};
     #[pymodule_export]
-    use crate::training::{check_code, check_code_shape, check_weights, random_code, row_hashes};
+    use crate::training::{
+        check_code, check_code_shape, check_weights, condense, random_code, row_hashes,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

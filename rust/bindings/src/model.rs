@@ -1,12 +1,11 @@
 //! A fitted model, prepared for the core.
 
-use demur_core::{Outputs, Real, Table};
+use demur_core::{Input, Outputs, Real, Table};
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArray2};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array1, with_input};
-use crate::errors::{interruptible, without_gil};
 use crate::memory::expect_room;
 use crate::run::run;
 use crate::stages::Stages;
@@ -30,6 +29,18 @@ type Decided<'py> = (
     Option<Bound<'py, PyArray2<i64>>>,
 );
 
+/// Calls `work` with the rows and their features, which by default are the rows themselves.
+fn with_inputs<T: Real + Element, R>(
+    rows: &Bound<'_, PyAny>,
+    features: Option<&Bound<'_, PyAny>>,
+    work: impl FnOnce([Input<'_, T>; 2]) -> PyResult<R>,
+) -> PyResult<R> {
+    with_input(rows, |input| match features {
+        None => work([input; 2]),
+        Some(features) => with_input(features, |features| work([input, features])),
+    })
+}
+
 fn decide<'py, T: Real + Element>(
     model: &demur_core::Model<T>,
     rows: &Bound<'py, PyAny>,
@@ -40,8 +51,8 @@ fn decide<'py, T: Real + Element>(
     n_threads: Option<usize>,
 ) -> PyResult<Decided<'py>> {
     let py = rows.py();
-    with_input(rows, |input| {
-        let count = input.shape()[0];
+    with_inputs(rows, features, |inputs| {
+        let count = inputs[0].shape()[0];
         let label = PyArray1::zeros(py, count, false);
         let rejected = PyArray1::zeros(py, count, false);
         let confidence = PyArray1::zeros(py, count, false);
@@ -64,16 +75,7 @@ fn decide<'py, T: Real + Element>(
                 ..Outputs::default()
             }
         };
-        match features {
-            None => run(py, model, input, first, outputs, n_threads)?,
-            Some(features) => with_input(features, |features| {
-                let compute = interruptible(n_threads);
-                without_gil(py, || {
-                    let decided = model.run_with_features(input, features, outputs, compute);
-                    decided.map_err(|error| error.in_block(first))
-                })
-            })?,
-        }
+        run(py, model, inputs, first, outputs, n_threads)?;
         Ok((label, rejected, confidence, runner_up, unfamiliar, shortlists))
     })
 }
@@ -81,14 +83,15 @@ fn decide<'py, T: Real + Element>(
 fn predict<'py, T: Real + Element>(
     model: &demur_core::Model<T>,
     rows: &Bound<'py, PyAny>,
+    features: Option<&Bound<'py, PyAny>>,
     first: usize,
     n_threads: Option<usize>,
 ) -> PyResult<Array1<'py, i64>> {
-    with_input(rows, |input| {
-        let label = PyArray1::zeros(rows.py(), input.shape()[0], false);
+    with_inputs(rows, features, |inputs| {
+        let label = PyArray1::zeros(rows.py(), inputs[0].shape()[0], false);
         // SAFETY: no one else has this new array.
         let outputs = Outputs { label: unsafe { label.as_slice_mut()? }, ..Outputs::default() };
-        run(rows.py(), model, input, first, outputs, n_threads)?;
+        run(rows.py(), model, inputs, first, outputs, n_threads)?;
         Ok(label)
     })
 }
@@ -96,6 +99,7 @@ fn predict<'py, T: Real + Element>(
 fn tabulate<T: Real + Element>(
     model: &demur_core::Model<T>,
     rows: &Bound<'_, PyAny>,
+    features: Option<&Bound<'_, PyAny>>,
     first: usize,
     table_kind: Table,
     out: &Bound<'_, PyAny>,
@@ -103,7 +107,7 @@ fn tabulate<T: Real + Element>(
 ) -> PyResult<()> {
     let mut table = out.cast::<PyArray2<T>>()?.try_readwrite()?;
     let outputs = Outputs { table: table.as_slice_mut()?, table_kind, ..Outputs::default() };
-    with_input(rows, |input| run(rows.py(), model, input, first, outputs, n_threads))
+    with_inputs(rows, features, |inputs| run(rows.py(), model, inputs, first, outputs, n_threads))
 }
 
 #[pymethods]
@@ -149,18 +153,20 @@ impl Model {
     fn predict<'py>(
         &self,
         rows: &Bound<'py, PyAny>,
+        features: Option<&Bound<'py, PyAny>>,
         first: usize,
         n_threads: Option<usize>,
     ) -> PyResult<Array1<'py, i64>> {
         match &self.0 {
-            Typed::Single(model) => predict(model, rows, first, n_threads),
-            Typed::Double(model) => predict(model, rows, first, n_threads),
+            Typed::Single(model) => predict(model, rows, features, first, n_threads),
+            Typed::Double(model) => predict(model, rows, features, first, n_threads),
         }
     }
 
     fn tabulate(
         &self,
         rows: &Bound<'_, PyAny>,
+        features: Option<&Bound<'_, PyAny>>,
         first: usize,
         probabilities: bool,
         out: &Bound<'_, PyAny>,
@@ -168,8 +174,8 @@ impl Model {
     ) -> PyResult<()> {
         let kind = if probabilities { Table::Probabilities } else { Table::Scores };
         match &self.0 {
-            Typed::Single(model) => tabulate(model, rows, first, kind, out, n_threads),
-            Typed::Double(model) => tabulate(model, rows, first, kind, out, n_threads),
+            Typed::Single(model) => tabulate(model, rows, features, first, kind, out, n_threads),
+            Typed::Double(model) => tabulate(model, rows, features, first, kind, out, n_threads),
         }
     }
 }

@@ -9,16 +9,20 @@ use crate::errors::{OrRaise, interruptible, without_gil};
 /// longer.
 const WORK_TO_DETACH: usize = 20_000;
 
-/// Runs `model` on a block that starts at row `first` of the caller's batch.
+/// Runs `model` on a block that starts at row `first` of the caller's batch. `features` is the input
+/// again, unless that holds scores.
 pub fn run<T: Real>(
     py: Python<'_>,
     model: &Model<T>,
-    input: Input<'_, T>,
+    [input, features]: [Input<'_, T>; 2],
     first: usize,
     outputs: Outputs<'_, T>,
     n_threads: Option<usize>,
 ) -> PyResult<()> {
-    let work = |compute| model.run(input, outputs, compute).map_err(|error| error.in_block(first));
+    let work = |compute| {
+        let outcome = model.run_with_features(input, features, outputs, compute);
+        outcome.map_err(|error| error.in_block(first))
+    };
     if model.work(input.shape()[0]) < WORK_TO_DETACH {
         return work(Compute::new(Some(1))).or_raise();
     }

@@ -3,8 +3,7 @@
 //! A record's `kind` says which of the structs below reads its attributes.
 
 use demur_core::{
-    ClassColumns, Code, Columns, Coupling, Csr, Decoder, ExpectedCosts, Hinge, Kernel,
-    LearnedDecoder, Model, Offsets, Prototypes, Real, Rejector, SignedSum, Term,
+    ClassColumns, Columns, Csr, Decoder, ExpectedCosts, Kernel, Model, Real, Rejector,
 };
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
@@ -14,9 +13,9 @@ use pyo3::pybacked::PyBackedStr;
 use crate::arrays::{self, matrix};
 use crate::errors::OrRaise;
 use crate::familiarity::FamiliarityRecord;
+use crate::learned::LearnedRecord;
 use crate::losses::LossSettings;
-
-type Record<'py> = Bound<'py, PyAny>;
+use crate::records::{Record, kind, unknown};
 
 #[derive(FromPyObject)]
 pub struct Stages<'py> {
@@ -43,14 +42,6 @@ impl Stages<'_> {
     }
 }
 
-fn kind(record: &Record<'_>) -> PyResult<String> {
-    record.getattr("kind")?.extract()
-}
-
-fn unknown(name: &str, value: &str) -> PyErr {
-    PyValueError::new_err(format!("unknown {name} {value:?}"))
-}
-
 fn scaled<T: Real>(model: Model<T>, record: &Record<'_>) -> PyResult<Model<T>> {
     match kind(record)?.as_str() {
         "scaling" => record.extract::<ScalingRecord>()?.apply(model),
@@ -72,17 +63,6 @@ fn decoder<T: Real>(record: &Record<'_>) -> PyResult<Decoder<T>> {
         "learned" => record.extract::<LearnedRecord>()?.build(),
         "given" => record.extract::<GivenRecord>()?.build(),
         other => Err(unknown("kind of decoding", other)),
-    }
-}
-
-fn term<T: Real>(record: &Record<'_>, code: &Code) -> PyResult<Term<T>> {
-    match kind(record)?.as_str() {
-        "coupling" => record.extract::<CouplingRecord>()?.build(code),
-        "hinge" => Hinge::new(code).map(Term::Hinge).or_raise(),
-        "signed_sum" => record.extract::<SignedSumRecord>()?.build(code),
-        "prototypes" => record.extract::<PrototypesRecord>()?.build(code),
-        "offsets" => record.extract::<OffsetsRecord>()?.build(code),
-        other => Err(unknown("kind of term", other)),
     }
 }
 
@@ -219,77 +199,6 @@ impl GivenRecord<'_> {
             "columns" => Ok(Decoder::Passthrough(self.n_classes)),
             other => Err(unknown("scores", other)),
         }
-    }
-}
-
-#[derive(FromPyObject)]
-struct LearnedRecord<'py> {
-    code: PyReadonlyArray2<'py, i8>,
-    scale: f64,
-    terms: Vec<Record<'py>>,
-    mix: Vec<f64>,
-}
-
-impl LearnedRecord<'_> {
-    fn build<T: Real>(&self) -> PyResult<Decoder<T>> {
-        let code = arrays::code(&self.code)?;
-        let terms = self.terms.iter().map(|record| term(record, &code)).collect::<PyResult<_>>()?;
-        LearnedDecoder::new(&code, self.scale, terms, &self.mix).map(Decoder::Learned).or_raise()
-    }
-}
-
-#[derive(FromPyObject)]
-struct CouplingRecord<'py> {
-    pairs: PyReadonlyArray1<'py, i32>,
-    slope: f64,
-}
-
-impl CouplingRecord<'_> {
-    fn build<T: Real>(&self, code: &Code) -> PyResult<Term<T>> {
-        Coupling::new(code, self.pairs.as_slice()?, self.slope).map(Term::Coupling).or_raise()
-    }
-}
-
-#[derive(FromPyObject)]
-struct SignedSumRecord<'py> {
-    columns: PyReadonlyArray1<'py, i32>,
-}
-
-impl SignedSumRecord<'_> {
-    fn build<T: Real>(&self, code: &Code) -> PyResult<Term<T>> {
-        SignedSum::new(code, self.columns.as_slice()?).map(Term::SignedSum).or_raise()
-    }
-}
-
-#[derive(FromPyObject)]
-struct PrototypesRecord<'py> {
-    projection: PyReadonlyArray2<'py, f64>,
-    offsets: PyReadonlyArray1<'py, f64>,
-    prototypes: PyReadonlyArray2<'py, f64>,
-    counts: PyReadonlyArray1<'py, i32>,
-}
-
-impl PrototypesRecord<'_> {
-    fn build<T: Real>(&self, code: &Code) -> PyResult<Term<T>> {
-        let term = Prototypes::new(
-            code,
-            matrix(&self.projection)?,
-            self.offsets.as_slice()?,
-            matrix(&self.prototypes)?,
-            self.counts.as_slice()?,
-        );
-        term.map(Term::Prototypes).or_raise()
-    }
-}
-
-#[derive(FromPyObject)]
-struct OffsetsRecord<'py> {
-    offsets: PyReadonlyArray1<'py, f64>,
-}
-
-impl OffsetsRecord<'_> {
-    fn build<T: Real>(&self, code: &Code) -> PyResult<Term<T>> {
-        Offsets::new(code, self.offsets.as_slice()?).map(Term::Offsets).or_raise()
     }
 }
 

@@ -1,10 +1,10 @@
-//! What the core does to prepare training: checks, codes and row hashes.
+//! What the core does to prepare training: checks, codes, prototypes and row hashes.
 
 use demur_core::{Code, Real};
 use numpy::{Element, IntoPyArray, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{self, Array1, shaped, with_input};
+use crate::arrays::{self, Array1, matrix, shaped, with_input};
 use crate::errors::{OrRaise, interruptible, without_gil};
 
 #[pyfunction]
@@ -34,6 +34,26 @@ pub fn random_code(
     let search = || demur_core::random_code(n_classes, n_columns, zeros, seed, compute);
     let code = py.detach(search).or_raise()?;
     shaped(py, code.entries().to_vec(), &[n_classes, n_columns])
+}
+
+#[pyfunction]
+pub fn condense<'py>(
+    py: Python<'py>,
+    points: PyReadonlyArray2<'py, f32>,
+    labels: PyReadonlyArray1<'py, i64>,
+    weights: PyReadonlyArray1<'py, f64>,
+    n_classes: usize,
+    limits: [usize; 2],
+) -> PyResult<(Bound<'py, PyArrayDyn<f32>>, Array1<'py, i32>)> {
+    let points = matrix(&points)?;
+    let labels = labels.as_slice()?;
+    let weights = weights.as_slice()?;
+    let compute = interruptible(Some(1));
+    let (means, counts) = without_gil(py, || {
+        demur_core::condense(points, labels, weights, n_classes, limits, compute)
+    })?;
+    let shape = [means.len() / points.shape()[1], points.shape()[1]];
+    Ok((shaped(py, means, &shape)?, counts.into_pyarray(py)))
 }
 
 #[pyfunction]

@@ -2,7 +2,7 @@
 
 use crate::csr::Csr;
 use crate::error::Result;
-use crate::matrix::{Matrix, Order};
+use crate::matrix::Matrix;
 use crate::real::Real;
 
 /// Rows of features, or of column scores for a model without [`Columns`](crate::Columns).
@@ -29,41 +29,17 @@ impl<T: Real> Input<'_, T> {
         }
     }
 
-    /// One row with all its entries, written to `buffer` unless it can be borrowed.
+    /// Appends one row with all its entries.
     #[inline(always)]
-    pub(crate) fn dense_row<'b>(&'b self, row: usize, buffer: &'b mut Vec<T>) -> Result<&'b [T]> {
-        match self {
-            Self::Dense(matrix) if matrix.order() == Order::RowMajor => Ok(matrix.line(row)),
-            _ => self.copy_row(row, buffer).map(|()| &buffer[..]),
-        }
-    }
-
-    /// The same after `scaling`, which may be empty.
-    #[inline(always)]
-    pub(crate) fn scaled_row<'b>(
-        &'b self,
-        row: usize,
-        scaling: &[Scaling<T>],
-        buffer: &'b mut Vec<T>,
-    ) -> Result<&'b [T]> {
-        if scaling.is_empty() {
-            return self.dense_row(row, buffer);
-        }
-        self.copy_row(row, buffer)?;
-        buffer.iter_mut().zip(scaling).for_each(|(value, scaling)| *value = scaling.apply(*value));
-        Ok(buffer)
-    }
-
-    #[inline(always)]
-    fn copy_row(&self, row: usize, buffer: &mut Vec<T>) -> Result<()> {
-        buffer.clear();
+    pub(crate) fn append_row(&self, row: usize, buffer: &mut Vec<T>) -> Result<()> {
         match self {
             Self::Dense(matrix) => {
                 buffer.extend((0..matrix.columns()).map(|column| matrix.get(row, column)))
             }
             Self::Sparse(matrix) => {
-                buffer.resize(matrix.columns, T::default());
-                matrix.entries(row)?.for_each(|(column, value)| buffer[column] += value);
+                let start = buffer.len();
+                buffer.resize(start + matrix.columns, T::default());
+                matrix.entries(row)?.for_each(|(column, value)| buffer[start + column] += value);
             }
         }
         Ok(())

@@ -6,7 +6,6 @@ from typing import TypeAlias
 import numpy as np
 
 from ... import _core
-from ..._runtime.engine import Engine
 from ..._runtime.stages import Decoding, Familiarity, Rejector, Summary
 from ..._validation.arrays import DOUBLE, Array, Rows
 from ..._validation.core_rows import as_core_rows
@@ -15,7 +14,7 @@ from .link import Measured, fit_link
 from .summaries import Sample
 
 # The link has five numbers, so this many rows of each fold are plenty.
-_MOST_LINK_ROWS = 20_000
+_MOST_LINK_ROWS = 10_000
 
 Folds: TypeAlias = list[tuple[HeldOut, list[Decoding]]]
 
@@ -49,9 +48,7 @@ def fit_familiarity(
 def _measure(
     summary: Summary, held: HeldOut, rows: Rows, decoding: Decoding, n_classes: int
 ) -> Measured:
-    decided = Engine.for_decoding(decoding, Rejector("odds")).decide_scores(
-        held.scores, None, held.n_threads
-    )
+    decided = held.decide(decoding, Rejector("odds"))
     distance = _core.log_distances(summary, as_core_rows(rows, DOUBLE), False, decided.label)
     against = np.log(np.maximum(1 / decided.confidence - 1, np.finfo(float).eps))
     return Measured(distance, against, held.mass, held.y == n_classes)

@@ -1,22 +1,22 @@
 """A bounded summary of the training rows: fences, and what each class looks like."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
+from ... import _core
 from ..._runtime.stages import DenseSummary, SparseSummary, Summary
 from ..._validation.arrays import Array, Rows, is_sparse
-from ..prototypes import averager
+from ..groups import averager, spread
 from .fences import WILD_SHARE, fit_fences
 
 # Fences are fitted on about this many entries, and prototypes on this many; more add only time.
-_FENCE_ENTRIES = 1 << 20
+_FENCE_ENTRIES = 1 << 18
 _PROTOTYPE_ENTRIES = 1 << 23
 _MOST_ROWS = 30_000
 # A class has at most 16 prototypes, and all together at most this many entries.
-_MOST_HALVINGS = 4
+_MOST_PROTOTYPES = 16
 _STORED_ENTRIES = 1 << 21
 # Added to a distance before its logarithm, as a share of the mean one.
 _FLOOR = 0.05
@@ -43,17 +43,14 @@ class Sample:
     @classmethod
     def of(cls, X: Rows, rows: Array, y: Array, weights: Array) -> "Sample":
         """From some `rows` of X, with their classes and weights."""
-        n_features = X.shape[1]
-        some = X[rows[_spread(y, 1000)]]
-        filled = some.count_nonzero() if is_sparse(some) else np.count_nonzero(some)
-        as_sparse = n_features >= _SPARSE_FEATURES and filled <= _SPARSE_SHARE * math.prod(
-            some.shape
-        )
-        width = filled // some.shape[0] + 1 if as_sparse else n_features
-        taken = _spread(y, min(max(_PROTOTYPE_ENTRIES // width, 1000), _MOST_ROWS))
+        as_sparse = is_mostly_empty(X, rows)
+        width = int(_mean_filled(X, rows)) + 1 if as_sparse else X.shape[1]
+        taken = spread(y, min(max(_PROTOTYPE_ENTRIES // width, 1000), _MOST_ROWS))
         X = X[rows[taken]]
         if not as_sparse:
-            return cls(_filled(X.toarray() if is_sparse(X) else X), y[taken], weights[taken], taken)
+            return cls(
+                without_missing(X.toarray() if is_sparse(X) else X), y[taken], weights[taken], taken
+            )
         X = sparse.csr_array(X, dtype=float, copy=True)
         X.sum_duplicates()
         X.data = np.nan_to_num(X.data).clip(-1e100, 1e100)
@@ -66,16 +63,17 @@ class Sample:
         return fit(self.X[rows], self.y[rows], self.weights[rows], n_classes)
 
 
-def _spread(y: Array, limit: int) -> Array:
-    """At most `limit` places, with each class in proportion."""
-    if len(y) <= limit:
-        return np.arange(len(y))
-    shuffled = np.random.default_rng(0).permutation(len(y))
-    by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
-    return np.sort(by_class[np.linspace(0, len(y) - 1, limit).astype(int)])
+def is_mostly_empty(X: Rows, rows: Array) -> bool:
+    """Whether rows are sparse by what they hold, however they were passed."""
+    return X.shape[1] >= _SPARSE_FEATURES and _mean_filled(X, rows) <= _SPARSE_SHARE * X.shape[1]
 
 
-def _filled(X: Array) -> Array:
+def _mean_filled(X: Rows, rows: Array) -> float:
+    some = X[rows[:: len(rows) // 1000 + 1]]
+    return (some.count_nonzero() if is_sparse(some) else np.count_nonzero(some)) / some.shape[0]
+
+
+def without_missing(X: Array) -> Array:
     """Some learners take NaN. Here it becomes its feature's median."""
     missing = np.isnan(X)
     if not missing.any():
@@ -83,35 +81,33 @@ def _filled(X: Array) -> Array:
     return np.where(missing, np.nanmedian(np.where(missing.all(axis=0), 0, X), axis=0), X)
 
 
-def _fences(X: Rows, y: Array, weights: Array) -> tuple[Array, Array]:
-    rows = _spread(y, max(_FENCE_ENTRIES // X.shape[1], 1000))
+def fences_of(X: Rows, y: Array, weights: Array) -> tuple[Array, Array]:
+    rows = spread(y, int(np.clip(_FENCE_ENTRIES // X.shape[1], 1000, 5000)))
     return fit_fences(X[rows].toarray() if is_sparse(X) else X[rows], weights[rows])
 
 
 def _fit_dense(X: Array, y: Array, weights: Array, n_classes: int) -> DenseSummary:
-    """Each class starts as one cell, and every cell is halved across its widest feature."""
-    lower, upper = _fences(X, y, weights)
-    inside = ((lower <= X) & (upper >= X)).all(axis=1)
-    inside |= not inside.any()
-    points = (X[inside].clip(lower, upper) - lower) / np.maximum(upper - lower, 1e-300)
-    weights = weights[inside]
-    cell = y[inside]
-    means = np.tile(np.average(points, axis=0, weights=weights), (n_classes, 1))
-    affordable = int(math.log2(max(_STORED_ENTRIES // means.size, 1)))
-    floor = 1e-12
-    for halving in range(min(affordable, _MOST_HALVINGS) + 1):
-        if halving:
-            residuals = points - means[cell]
-            variances = averager(cell, weights, len(means)) @ residuals**2
-            widest = np.round(variances, 12).argmax(axis=1)
-            cell = 2 * cell + (residuals[np.arange(len(cell)), widest[cell]] > 1e-9)
-            means = np.repeat(means, 2, axis=0)
-        # An empty cell keeps the mean of the cell that it was cut from.
-        is_filled = np.bincount(cell, minlength=len(means)) > 0
-        means[is_filled] = (averager(cell, weights, len(means)) @ points)[is_filled]
-        if not halving:
-            floor += _FLOOR * np.average(((points - means[cell]) ** 2).sum(axis=1), weights=weights)
-    return DenseSummary(lower, upper, means.astype(np.float32), n_classes, float(floor))
+    lower, upper = fences_of(X, y, weights)
+    with np.errstate(over="ignore"):
+        points = np.empty(X.shape, np.float32)
+        np.multiply(
+            X - lower, 1 / np.maximum(upper - lower, 1e-300), out=points, casting="same_kind"
+        )
+    inside = (points.min(axis=1) >= 0) & (points.max(axis=1) <= 1)
+    if not inside.all():
+        inside |= not inside.any()
+        points, y, weights = points[inside].clip(0, 1), y[inside], weights[inside]
+    each = int(np.clip(_STORED_ENTRIES // (n_classes * X.shape[1]), 1, _MOST_PROTOTYPES))
+    means, counts = _core.condense(
+        points, y.astype(np.int64), weights, n_classes, [each * n_classes, each]
+    )
+    # A class with fewer prototypes repeats them, and one with no rows borrows a neighbour's.
+    places = (np.cumsum(counts) - counts)[:, None] + np.arange(each) % np.maximum(counts, 1)[
+        :, None
+    ]
+    points -= (averager(y, weights, n_classes).astype(np.float32) @ points)[y]
+    floor = 1e-12 + _FLOOR * np.average(np.einsum("ij,ij->i", points, points), weights=weights)
+    return DenseSummary(lower, upper, means[places.ravel() % len(means)], n_classes, float(floor))
 
 
 def _fit_sparse(X: sparse.csr_array, y: Array, weights: Array, n_classes: int) -> SparseSummary:
@@ -161,7 +157,7 @@ def _sparse_fences(
     lower, upper = fit_fences(pool, np.r_[entry_weights[is_rare].sum() + 1, entry_weights[is_rare]])
     if not len(common):
         return common, lower, upper
-    own_lower, own_upper = _fences(X[:, common], y, weights)
+    own_lower, own_upper = fences_of(X[:, common], y, weights)
     return (
         common,
         np.r_[np.minimum(own_lower, lower), lower],

@@ -16,7 +16,7 @@ _ROW_MULTIPLE = 8
 
 
 class Objective(NamedTuple):
-    """`|w|^2 / 2 + cost * sum(loss)`. The intercept is that of a feature that is always `constant`."""
+    """`|w|^2 / 2 + cost * sum(loss)`. The intercept is that of a feature of value `constant`."""
 
     name: str
     cost: float
@@ -59,7 +59,7 @@ class Design:
 
     @cached_property
     def principal(self) -> tuple[Array, Array, Array]:
-        """Axes along which the dense rows are uncorrelated, their mean squares, and the rotated rows.
+        """The principal axes of dense rows, the mean square along each, and the rotated rows.
 
         A rotation leaves the penalty as it is, provided that a free intercept stays its own axis.
         """
@@ -67,7 +67,9 @@ class Design:
         squares = moments.diagonal().copy()
         axes = np.eye(self.width)
         penalised = slice(0 if self.penalties[0] else 1, None)
-        squares[penalised], axes[penalised, penalised] = np.linalg.eigh(moments[penalised, penalised])
+        squares[penalised], axes[penalised, penalised] = np.linalg.eigh(
+            moments[penalised, penalised]
+        )
         return axes, np.maximum(squares, 0), (self.rows @ axes).astype(np.float32)
 
     def in_features(self, coefficients: Array) -> tuple[Rows, float]:
@@ -76,7 +78,7 @@ class Design:
         intercept = self.constant * coefficients[0]
         if self.center is not None:
             intercept -= self.center @ slopes
-        if is_mostly_unused(np.count_nonzero(slopes), self.n_features):
+        if is_mostly_unused(int(np.count_nonzero(slopes)), self.n_features):
             return sparse_row(slopes, self.used, self.n_features), intercept
         wide = np.zeros(self.n_features)
         wide[self.used] = slopes

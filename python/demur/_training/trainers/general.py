@@ -36,7 +36,9 @@ class GeneralTrainer(Trainer):
         self, code: Array, data: TrainingData, splits: list[Split], final_rows: Array | None
     ) -> tuple[ColumnLearners, HeldOut]:
         rounds: list[Round] = [*splits] if final_rows is None else [*splits, (final_rows, None)]
-        learners, blocks = _train_rounds(self.learner, code, data, rounds, self.n_jobs, self.verbose)
+        learners, blocks = _train_rounds(
+            self.learner, code, data, rounds, self.n_jobs, self.verbose
+        )
         return learners, data.held_out(splits, blocks, code.shape[1])
 
 

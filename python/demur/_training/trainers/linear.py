@@ -20,8 +20,9 @@ from .design import Design, Objective
 from .products import solve
 from .rounds import fitted_template, is_plain_problem, pose_rounds, with_solution
 
-# Columns are solved in batches with about this many coefficients or scores.
-_BATCH_ENTRIES = 1 << 24
+# Columns are solved in batches with at most this many coefficients, and this many scores.
+_BATCH_COEFFICIENTS = 1 << 21
+_BATCH_SCORES = 1 << 24
 # With a looser tolerance, or fewer iterations than its default, a learner is meant to stop early.
 _LOOSEST_TOLERANCE = 1e-3
 
@@ -42,9 +43,16 @@ class LinearTrainer(Trainer):
         rounds, constants = pose_rounds(
             self.learner, objective.cost, code, data, splits, final_rows
         )
-        design = Design(data.X, objective)
-        tests = [design.rows[test] for _, test in splits]
-        size = _BATCH_ENTRIES // max(len(rounds.weights) * design.width, len(data.y))
+        # The rows of a class lie together, so that a pair reads two runs of memory.
+        order = np.argsort(data.y, kind="stable")
+        places = np.argsort(order)
+        rounds = rounds._replace(
+            labels=rounds.labels[order], weights=rounds.weights.take(order, axis=1)
+        )
+        design = Design(data.X[order], objective)
+        size = min(
+            _BATCH_COEFFICIENTS // (len(rounds.weights) * design.width), _BATCH_SCORES // len(order)
+        )
         estimators: list[BaseEstimator] = []
 
         def blocks() -> Iterator[tuple[int, slice, Array]]:
@@ -56,9 +64,9 @@ class LinearTrainer(Trainer):
                 own = constants[columns]
                 for solution in zip(coefficients[:, 0], steps[:, 0], own[:, 0], strict=True):
                     estimators.append(_learner(template, design, *solution))
-                for split, test in enumerate(tests):
-                    place = split - len(tests)
-                    scores = test @ coefficients[:, place].T
+                for split, (_, test) in enumerate(splits):
+                    place = split - len(splits)
+                    scores = design.rows[places[test]] @ coefficients[:, place].T
                     is_constant = ~np.isnan(own[:, place])
                     scores[:, is_constant] = own[is_constant, place]
                     yield split, columns, scores
@@ -93,14 +101,18 @@ def objective_of(learner: BaseEstimator) -> Objective | None:
     if not (isinstance(learner.tol, Real) and float(learner.tol) <= _LOOSEST_TOLERANCE):
         return None
     usual = kind().max_iter
-    if learner.max_iter != usual and not (usual and isinstance(learner.max_iter, int) and learner.max_iter > usual):
+    if learner.max_iter != usual and not (
+        usual and isinstance(learner.max_iter, int) and learner.max_iter > usual
+    ):
         return None
     tolerance = 10 * max(float(learner.tol), 1e-8) ** 2
     if kind is RidgeClassifier:
         if learner.positive or not (isinstance(learner.alpha, Real) and float(learner.alpha) > 0):
             return None
         # Its usual solvers are exact, whatever `tol` is.
-        return Objective("squared", 0.5 / learner.alpha, float(learner.fit_intercept), False, 1e-10)
+        return Objective(
+            "squared", 0.5 / float(learner.alpha), float(learner.fit_intercept), False, 1e-10
+        )
     if kind is LinearSVC:
         if (learner.penalty, learner.loss, learner.multi_class) != ("l2", "squared_hinge", "ovr"):
             return None

@@ -84,7 +84,7 @@ def _solve_together(
         start = solutions[0][0]
     coefficients, steps = (np.stack(values, axis=1) for values in zip(*solutions, strict=True))
     is_solved = (steps < _MOST_STEPS).all(axis=1) & (design.tolerance >= _LEAST_TOLERANCE)
-    return np.nan_to_num(coefficients) @ axes.T, steps, is_solved
+    return np.nan_to_num(coefficients) @ axes.T, steps, np.asarray(is_solved)
 
 
 def _minimise(

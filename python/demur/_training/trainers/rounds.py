@@ -22,7 +22,7 @@ _LARGEST = 1e15
 
 
 class Rounds(NamedTuple):
-    """The core's `Rounds`. The first round gives the final learners, and the last are the splits'."""
+    """The core's `Rounds`. The first gives the final learners, and the last are the splits'."""
 
     labels: Array
     code: Array

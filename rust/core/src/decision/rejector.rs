@@ -10,7 +10,7 @@ use super::saturation;
 use super::shortlist::write_shortlists;
 use crate::decoders::top_two::{TopTwo, is_class, top_two};
 use crate::error::{Result, expect_all, expect_size};
-use crate::familiarity::Link;
+use crate::familiarity::{Link, Waiting};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, constant, lanes_of, splat};
 use crate::simd::math::exp;
@@ -142,27 +142,44 @@ impl<T: Real> Rejector<T> {
         }
     }
 
-    /// Revises the decision that `decide` wrote for one row, given its distance from its class.
+    /// Revises the decisions that `decide` wrote for some rows, given their distances.
     ///
     /// Only a probability is discounted. Any other confidence changes only if the row is far.
-    #[inline(always)]
-    pub(crate) fn revise(
+    #[simd]
+    pub(crate) fn revise<S: Simd>(
         &self,
+        simd: S,
         link: &Link,
-        log_distance: f64,
+        measured: &Waiting,
         outputs: &mut Outputs<'_, T>,
-        row: usize,
     ) {
-        let confidence = match outputs.confidence[row] {
-            _ if log_distance > link.cut => self.least_confidence(),
-            probability if self.gives_probability() => link.discount(probability, log_distance),
-            other => other,
-        };
-        let threshold =
-            self.thresholds.get(outputs.label[row] as usize).unwrap_or(&self.thresholds[0]);
-        outputs.confidence[row] = confidence;
-        outputs.rejected[row] = confidence < *threshold;
-        outputs.unfamiliar[row] = outputs.rejected[row] && log_distance > link.usual.min(link.cut);
+        let lanes = S::f64s::LEN;
+        let least = constant::<S, f64>(simd, self.least_confidence());
+        let usual = link.usual.min(link.cut);
+        let distances = measured.log_distances.chunks_exact(lanes);
+        for (rows, distances) in measured.rows.chunks(lanes).zip(distances) {
+            let mut confidences = [1.0; MAX_LANES];
+            for (confidence, &row) in confidences.iter_mut().zip(rows) {
+                *confidence = outputs.confidence[row];
+            }
+            let distances = S::f64s::from_slice(simd, distances);
+            let mut confidences = S::f64s::from_slice(simd, &confidences[..lanes]);
+            if self.gives_probability() {
+                confidences = link.discount(simd, confidences, distances);
+            }
+            confidences = distances.simd_gt(link.cut).select(least, confidences);
+            let revised = confidences.as_slice().iter().zip(distances.as_slice());
+            for (&row, (&confidence, &distance)) in rows.iter().zip(revised) {
+                let threshold = match self.thresholds[..] {
+                    [only] => only,
+                    _ => self.thresholds[outputs.label[row] as usize],
+                };
+                let is_rejected = confidence < threshold;
+                outputs.confidence[row] = confidence;
+                outputs.rejected[row] = is_rejected;
+                outputs.unfamiliar[row] = is_rejected & (distance > usual);
+            }
+        }
     }
 
     fn gives_probability(&self) -> bool {

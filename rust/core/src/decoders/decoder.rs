@@ -1,7 +1,7 @@
 //! The kinds of decoder that a model can have.
 
 use super::given::ClassColumns;
-use super::learned::LearnedDecoder;
+use super::learned::{LearnedDecoder, Reranking};
 use super::loss::LossDecoder;
 use super::requirements::Requirements;
 use crate::real::Real;
@@ -22,6 +22,10 @@ pub enum Decoder<T> {
 }
 
 impl<T: Real> Decoder<T> {
+    pub(crate) fn reranking(&self) -> Option<&Reranking<T>> {
+        if let Self::Learned(decoder) = self { decoder.reranking.as_ref() } else { None }
+    }
+
     pub(crate) fn requirements(&self) -> Requirements {
         match *self {
             Self::Loss(ref decoder) => decoder.requirements(),

@@ -11,7 +11,9 @@ pub(crate) mod top_two;
 pub use bands::{Band, band_sides};
 pub use decoder::Decoder;
 pub use given::ClassColumns;
+pub(crate) use learned::Block;
 pub use learned::{
-    Coupling, Hinge, LearnedDecoder, Offsets, Prototypes, SignedSum, Term, normalized_scores,
+    Coupling, Hinge, LearnedDecoder, LogProbability, Neighbourhood, Offsets, Prototypes, Reranking,
+    SignedSum, Term, normalized_scores,
 };
 pub use loss::{ClassLosses, Loss, LossDecoder, Weights};

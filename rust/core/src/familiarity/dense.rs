@@ -7,30 +7,31 @@
 //!
 //! The floor is a share of the mean distance, so `u` is the same whether the fences are wide or not.
 //!
-//! A class's prototypes lie side by side, one in each lane, so that one pass over the features gives
-//! all their distances with no sum across lanes. Points lie in the unit cube, so `f32` holds them.
+//! A tile is made of rows of one class, so that one product gives all their distances. They are
+//! measured from that class's first prototype, where the expanded square keeps its digits.
 
 use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 
-use crate::error::{Error, Result, expect_all, expect_at_most, expect_size};
+use crate::error::{Error, Result, expect_all, expect_size};
+use crate::input::Scaling;
 use crate::matrix::Matrix;
 use crate::real::Real;
-
-/// The most prototypes that a class may have.
-const WIDTH: usize = 16;
+use crate::simd::lanes::{Lanes, constant, squared_norm};
+use crate::simd::product::Product;
+use crate::simd::tile::{MAX_LANES, gather};
 
 /// The training rows of a table or of embeddings.
 #[derive(Debug, Clone)]
-pub struct DenseSummary {
-    lower: Vec<f64>,
-    upper: Vec<f64>,
-    inverse_width: Vec<f64>,
-    /// For each class and then each feature, its value in every prototype. Fewer ones are repeated.
-    prototypes: Vec<[f32; WIDTH]>,
-    floor: f64,
+pub struct DenseSummary<T> {
+    /// For each feature, its two fences and one over their width.
+    fences: Vec<[T; 3]>,
+    /// For each class, its first prototype in the features' units, and the distances from there.
+    classes: Vec<(Vec<T>, Product<T>)>,
+    inverse_floor: T,
 }
 
-impl DenseSummary {
+impl<T: Real> DenseSummary<T> {
     /// `prototypes` has the same number of rows for each of `classes`, in units of the fences.
     pub fn new(
         lower: &[f64],
@@ -44,7 +45,6 @@ impl DenseSummary {
         if each == 0 || features == 0 {
             return Err(Error::Empty { name: "prototypes" });
         }
-        expect_at_most("a class", "prototypes", each, WIDTH)?;
         prototypes.expect_shape("prototypes", [classes * each, features])?;
         expect_size("upper", "entries", upper.len(), features)?;
         let widths: Vec<f64> =
@@ -56,78 +56,61 @@ impl DenseSummary {
             (1e-30..=1e30).contains(&floor)
         })?;
         prototypes.expect_finite("prototypes", 0..prototypes.rows())?;
-        let side_by_side = |place: usize| {
-            let first = place / features * each;
-            std::array::from_fn(|lane| {
-                prototypes.get(first + lane % each, place % features).clamp(0.0, 1.0)
-            })
+        let narrow = |value: f64| T::of(value.clamp(-T::MAX.wide(), T::MAX.wide()));
+        let of_class = |points: &[f32]| {
+            let points: Vec<f64> = points.iter().map(|x| x.clamp(0.0, 1.0).into()).collect();
+            let origin = (0..features).map(|j| narrow(lower[j] + points[j] * widths[j]));
+            let offsets = points.iter().zip(points[..features].iter().cycle()).map(|(x, o)| x - o);
+            Ok((origin.collect(), Product::of_distances(&offsets.collect::<Vec<_>>(), features)?))
         };
+        let fences = (0..features).map(|j| [lower[j], upper[j], widths[j].recip()].map(narrow));
         Ok(Self {
-            lower: lower.to_vec(),
-            upper: upper.to_vec(),
-            inverse_width: widths.iter().map(|width| width.recip().min(f64::MAX)).collect(),
-            prototypes: (0..classes * features).map(side_by_side).collect(),
-            floor,
+            fences: fences.collect(),
+            classes: prototypes
+                .to_vec()
+                .chunks(each * features)
+                .map(of_class)
+                .collect::<Result<_>>()?,
+            inverse_floor: T::of(floor.recip()),
         })
     }
 
     pub(super) fn shape(&self) -> [usize; 2] {
-        [self.prototypes.len() / self.lower.len(), self.lower.len()]
+        [self.classes.len(), self.fences.len()]
     }
 
     pub(super) fn work(&self) -> usize {
-        1000 + 40 * self.lower.len()
+        500 + 25 * self.fences.len()
     }
 
-    /// A NaN, which some learners take, counts as the middle of its fences.
-    #[inline(always)]
-    pub(super) fn log_distance<S: Simd, T: Real>(
+    /// The exponential of `u` for a row in each lane. `tile` has room for their features.
+    ///
+    /// A NaN, which some learners take, counts as the first prototype's value.
+    #[simd]
+    pub(super) fn distances<S: Simd>(
         &self,
         simd: S,
-        values: &[T],
+        rows: &[&[T]; MAX_LANES],
+        scaling: &[Scaling<T>],
         class: usize,
-        point: &mut Vec<f32>,
-    ) -> f64 {
-        let features = self.lower.len();
-        point.resize(features, 0.0);
-        let mut outside = false;
-        let fences = self.lower.iter().zip(&self.upper).zip(&self.inverse_width);
-        for ((place, value), ((&lower, &upper), &inverse_width)) in
-            point.iter_mut().zip(values).zip(fences)
+        tile: &mut [Lanes<T, S>],
+    ) -> Lanes<T, S> {
+        let (origin, prototypes) = &self.classes[class];
+        gather(simd, rows, 0, tile);
+        for (value, scaling) in tile.iter_mut().zip(scaling) {
+            *value = (*value - scaling.center) * scaling.factor;
+        }
+        let zero = constant::<S, T>(simd, 0.0);
+        let mut outside = zero.simd_lt(zero);
+        for ((value, &origin), &[lower, upper, inverse_width]) in
+            tile.iter_mut().zip(origin).zip(&self.fences)
         {
-            let value = value.wide();
-            outside |= (value < lower) | (value > upper);
-            *place = if value.is_nan() { 0.5 } else { ((value - lower) * inverse_width) as f32 };
+            outside |= value.simd_lt(lower) | value.simd_gt(upper);
+            let offset = (*value - origin) * inverse_width;
+            *value = offset.abs().simd_le(T::of(2.0)).select(offset, zero);
         }
-        if outside {
-            return f64::INFINITY;
-        }
-        let prototypes = &self.prototypes[class * features..][..features];
-        let lanes = S::f32s::LEN;
-        let zero = S::f32s::splat(simd, 0.0);
-        // Even and odd features have their own sums, which halves the chain of dependent additions.
-        let mut sums = [[zero; WIDTH / 4]; 2];
-        let add = std::convert::identity(
-            #[inline(always)]
-            |sums: &mut [S::f32s; WIDTH / 4], place: f32, values: &[f32; WIDTH]| {
-                for (sum, values) in sums.iter_mut().zip(values.chunks_exact(lanes)) {
-                    let difference = S::f32s::from_slice(simd, values) - place;
-                    *sum = difference.mul_add(difference, *sum);
-                }
-            },
-        );
-        let (pairs, last) = point.as_chunks::<2>();
-        for (places, values) in pairs.iter().zip(prototypes.as_chunks::<2>().0) {
-            add(&mut sums[0], places[0], &values[0]);
-            add(&mut sums[1], places[1], &values[1]);
-        }
-        if let [place] = *last {
-            add(&mut sums[0], place, &prototypes[features - 1]);
-        }
-        let mut least = sums[0][0] + sums[1][0];
-        for (even, odd) in sums[0].iter().zip(&sums[1]).take(WIDTH / lanes) {
-            least = least.min(*even + *odd);
-        }
-        (f64::from(least.reduce_min()) / self.floor + 1.0).ln()
+        let squared = prototypes.least(simd, tile) + squared_norm::<S, T>(simd, tile);
+        let distance = squared.max(zero).mul_add(self.inverse_floor, T::of(1.0));
+        outside.select(constant::<S, T>(simd, f64::INFINITY), distance)
     }
 }

@@ -9,7 +9,8 @@
 //! confidence = 1 / (1 + odds + exp(none)), or the least possible if outside or u > cut
 //! ```
 //!
-//! Each row reads another class's part of the summary, so this stage takes one row at a time.
+//! Each row reads another class's part of the summary, so rows wait for a block, and are then
+//! measured class by class.
 
 mod dense;
 mod sparse;
@@ -17,26 +18,34 @@ mod sparse;
 pub use dense::DenseSummary;
 pub use sparse::SparseSummary;
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
 
 use crate::compute::Compute;
 use crate::error::{Error, Result, expect_all, expect_size};
 use crate::input::{Input, Scaling};
+use crate::matrix::Order;
 use crate::real::Real;
+use crate::simd::lanes::{Lanes, zeros};
+use crate::simd::math::{exp, ln};
+use crate::simd::tile::MAX_LANES;
 
 /// Keeps the confidence of a row that is not far above that of one that is.
 const MAX_LOG_ODDS: f64 = 600.0;
+/// A block has this many rows for each class, so that few tiles are part empty, up to a limit.
+const ROWS_PER_CLASS: usize = 96;
+const MAX_BLOCK_ROWS: usize = 4096;
 
 /// What the training rows look like.
 #[derive(Debug, Clone)]
-pub enum Summary {
+pub enum Summary<T> {
     /// For rows that fill most of their features.
-    Dense(DenseSummary),
+    Dense(DenseSummary<T>),
     /// For rows that fill few of many features.
     Sparse(SparseSummary),
 }
 
-impl Summary {
+impl<T: Real> Summary<T> {
     /// The number of classes and of features.
     pub fn shape(&self) -> [usize; 2] {
         match self {
@@ -53,7 +62,7 @@ impl Summary {
     }
 
     /// Each row's log distance from its class in `classes`, or infinity if it is outside the fences.
-    pub fn log_distances<T: Real>(
+    pub fn log_distances(
         &self,
         input: Input<'_, T>,
         classes: &[i64],
@@ -62,50 +71,134 @@ impl Summary {
         let [known, features] = self.shape();
         expect_size("X", "columns", input.shape()[1], features)?;
         expect_size("X", "rows", input.shape()[0], classes.len())?;
-        let mut buffer = Buffer::default();
-        let mut distances = Vec::with_capacity(classes.len());
+        let mut waiting = Waiting::new(known);
         for (row, &value) in classes.iter().enumerate() {
-            let class = usize::try_from(value).ok().filter(|&class| class < known);
-            let class = class.ok_or(Error::UnknownLabel { row, value, classes: known })?;
-            distances.push(dispatch!(compute.level, simd => self.log_distance(simd, &input, &[], row, class, &mut buffer))?);
+            let own = waiting.by_class.get_mut(value as usize);
+            own.ok_or(Error::UnknownLabel { row, value, classes: known })?.push(row);
+        }
+        dispatch!(compute.level, simd => self.measure(simd, &input, &[], 0, &mut waiting))?;
+        let mut distances = vec![0.0; classes.len()];
+        for (&row, &distance) in waiting.rows.iter().zip(&waiting.log_distances) {
+            distances[row] = distance;
         }
         Ok(distances)
     }
 
-    #[inline(always)]
-    pub(crate) fn log_distance<S: Simd, T: Real>(
+    /// Measures the waiting rows, which count from row `first` of the input.
+    #[simd]
+    pub(crate) fn measure<S: Simd>(
         &self,
         simd: S,
         input: &Input<'_, T>,
         scaling: &[Scaling<T>],
-        row: usize,
-        class: usize,
-        buffer: &mut Buffer<T>,
-    ) -> Result<f64> {
+        first: usize,
+        waiting: &mut Waiting,
+    ) -> Result<()> {
+        let Waiting { by_class, count, rows, log_distances } = waiting;
+        *count = 0;
+        rows.clear();
+        log_distances.clear();
+        let width = input.shape()[1];
+        let mut staged = Vec::new();
+        let mut tile = zeros::<S, T>(simd, if let Self::Dense(_) = self { width } else { 0 });
         let scale = |(column, value): (usize, T)| {
             (column, scaling.get(column).map_or(value, |scaling| scaling.apply(value)).wide())
         };
-        Ok(match (self, input) {
-            (Self::Sparse(summary), Input::Sparse(matrix)) => {
-                summary.log_distance(matrix.entries(row)?.map(scale), class)
+        for (class, places) in by_class.iter_mut().enumerate() {
+            for places in places.chunks(Lanes::<T, S>::LEN) {
+                let own = places.iter().map(|place| first + place);
+                match (self, input) {
+                    (Self::Sparse(summary), Input::Sparse(matrix)) => {
+                        for row in own {
+                            log_distances
+                                .push(summary.distance(matrix.entries(row)?.map(scale), class));
+                        }
+                    }
+                    (Self::Sparse(summary), Input::Dense(matrix)) => {
+                        let entries =
+                            |row| (0..width).map(move |column| (column, matrix.get(row, column)));
+                        log_distances.extend(
+                            own.map(|row| summary.distance(entries(row).map(scale), class)),
+                        );
+                    }
+                    (Self::Dense(summary), _) => {
+                        let lines = lines_of(input, own, &mut staged)?;
+                        let distances = summary.distances(simd, &lines, scaling, class, &mut tile);
+                        log_distances
+                            .extend(distances.as_slice()[..places.len()].iter().map(|x| x.wide()));
+                    }
+                }
             }
-            (Self::Sparse(summary), Input::Dense(_)) => {
-                let entries = input.dense_row(row, &mut buffer.row)?.iter().copied().enumerate();
-                summary.log_distance(entries.map(scale), class)
-            }
-            (Self::Dense(summary), _) => {
-                let values = input.scaled_row(row, scaling, &mut buffer.row)?;
-                summary.log_distance(simd, values, class, &mut buffer.point)
-            }
-        })
+            rows.append(places);
+        }
+        log_distances.resize(rows.len().next_multiple_of(MAX_LANES), 1.0);
+        for values in log_distances.chunks_exact_mut(S::f64s::LEN) {
+            let distances = S::f64s::from_slice(simd, values);
+            let logs = ln::<S, f64>(simd, distances.max(f64::MIN_POSITIVE));
+            distances.is_finite().select(logs, distances).store_slice(values);
+        }
+        Ok(())
     }
 }
 
-/// Room for one row, which is used again for the next.
-#[derive(Default)]
-pub(crate) struct Buffer<T> {
-    row: Vec<T>,
-    point: Vec<f32>,
+/// Some rows in full, one for each lane. They are copied to `staged` unless they can be borrowed.
+#[inline(always)]
+fn lines_of<'a, T: Real>(
+    input: &Input<'a, T>,
+    rows: impl Iterator<Item = usize>,
+    staged: &'a mut Vec<T>,
+) -> Result<[&'a [T]; MAX_LANES]> {
+    fn fill<'a, T>(mut given: impl Iterator<Item = &'a [T]>) -> [&'a [T]; MAX_LANES] {
+        let mut lines = [given.next().unwrap_or_default(); MAX_LANES];
+        lines[1..].iter_mut().zip(given).for_each(|(line, given)| *line = given);
+        lines
+    }
+    if let Input::Dense(matrix) = input
+        && matrix.order() == Order::RowMajor
+    {
+        return Ok(fill(rows.map(|row| matrix.line(row))));
+    }
+    staged.clear();
+    for row in rows {
+        input.append_row(row, staged)?;
+    }
+    Ok(fill(staged.chunks_exact(input.shape()[1])))
+}
+
+/// Rows that have been decided, and are yet to be measured.
+pub(crate) struct Waiting {
+    /// The places of the rows of each most probable class, even where costs chose another answer.
+    by_class: Vec<Vec<usize>>,
+    count: usize,
+    /// The places of the rows that were last measured.
+    pub rows: Vec<usize>,
+    /// One for each of those, padded to whole vectors.
+    pub log_distances: Vec<f64>,
+}
+
+impl Waiting {
+    pub fn new(classes: usize) -> Self {
+        Self {
+            by_class: vec![Vec::new(); classes],
+            count: 0,
+            rows: Vec::new(),
+            log_distances: Vec::new(),
+        }
+    }
+
+    /// Adds the rows from place `first` on, but for those with a bit in `refused`.
+    #[inline(always)]
+    pub fn push<T: Real>(&mut self, first: usize, labels: &[T], refused: u64) {
+        self.count += labels.len();
+        for (lane, label) in labels.iter().enumerate().filter(|(lane, _)| refused >> lane & 1 == 0)
+        {
+            self.by_class[label.pattern() as usize].push(first + lane);
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.count >= (ROWS_PER_CLASS * self.by_class.len()).min(MAX_BLOCK_ROWS)
+    }
 }
 
 /// How a log distance becomes the log-odds of "none of these".
@@ -126,26 +219,31 @@ pub struct Link {
 impl Link {
     /// A probability of the winner among the classes, as one among the classes and "none of these".
     #[inline(always)]
-    pub(crate) fn discount(&self, probability: f64, log_distance: f64) -> f64 {
+    pub(crate) fn discount<S: Simd>(
+        &self,
+        simd: S,
+        probability: S::f64s,
+        log_distance: S::f64s,
+    ) -> S::f64s {
         let inverse = probability.recip();
-        let mut none = self.slope * log_distance + self.offset;
+        let mut none = log_distance.min(1e3).mul_add(self.slope, self.offset);
         if self.coupling != 0.0 {
-            none += self.coupling * (inverse - 1.0).max(f64::EPSILON).ln();
+            none += ln::<S, f64>(simd, (inverse - 1.0).max(f64::EPSILON)) * self.coupling;
         }
-        (inverse + none.min(MAX_LOG_ODDS).exp()).recip()
+        (inverse + exp::<S, f64>(simd, none.min(MAX_LOG_ODDS))).recip()
     }
 }
 
 /// A summary and its link.
 #[derive(Debug, Clone)]
-pub struct Familiarity {
-    pub(crate) summary: Summary,
+pub struct Familiarity<T> {
+    pub(crate) summary: Summary<T>,
     pub(crate) link: Link,
 }
 
-impl Familiarity {
+impl<T> Familiarity<T> {
     /// Checks the link.
-    pub fn new(summary: Summary, link: Link) -> Result<Self> {
+    pub fn new(summary: Summary<T>, link: Link) -> Result<Self> {
         let Link { slope, coupling, offset, usual, cut } = link;
         let values = [slope, coupling, offset, usual, cut];
         expect_all("a link", &values, "at most 1e15 in size", |value| value.abs() <= 1e15)?;

@@ -55,8 +55,8 @@ impl SparseSummary {
         [self.profiles.len(), self.features]
     }
 
-    /// Zeros, and the NaNs that some learners take, count as absent.
-    pub(super) fn log_distance(
+    /// The exponential of `u`. Zeros, and the NaNs that some learners take, count as absent.
+    pub(super) fn distance(
         &self,
         entries: impl Iterator<Item = (usize, f64)>,
         class: usize,
@@ -81,6 +81,6 @@ impl SparseSummary {
             return f64::INFINITY;
         }
         let cosine = overlap / squares.sqrt();
-        -(if cosine.is_finite() { cosine } else { 0.0 } + self.floor).ln()
+        (if cosine.is_finite() { cosine } else { 0.0 } + self.floor).recip()
     }
 }

@@ -4,6 +4,9 @@
 //! [`Columns`] turn features into column scores, a [`Decoder`] turns those into a loss for each
 //! class, and a [`Rejector`] turns the losses into what the caller asked for. A tile stays in the
 //! cache throughout, so no stage writes an array of all rows for the next.
+//!
+//! Reranking and familiarity read another class's prototypes for each row. They wait for a block of
+//! tiles, and then take its rows class by class.
 
 mod reader;
 
@@ -15,9 +18,10 @@ use fearless_simd_macros::simd;
 use crate::columns::Columns;
 use crate::compute::{Compute, parts_for};
 use crate::decision::{Confidence, Decoded, Outputs, Rejector};
-use crate::decoders::{Decoder, LossDecoder, given};
+use crate::decoders::top_two::top_two;
+use crate::decoders::{Block, Decoder, LossDecoder, Reranking, given};
 use crate::error::{Error, Result, expect_all, expect_size};
-use crate::familiarity::{Buffer, Familiarity};
+use crate::familiarity::{Familiarity, Waiting};
 use crate::input::{Input, Scaling};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, zeros};
@@ -42,7 +46,7 @@ pub struct Model<T> {
     columns: Option<Columns<T>>,
     decoder: Decoder<T>,
     rejector: Rejector<T>,
-    familiarity: Option<Familiarity>,
+    familiarity: Option<Familiarity<T>>,
     names: Names,
 }
 
@@ -93,7 +97,7 @@ impl<T: Real> Model<T> {
     }
 
     /// Rows that are unlike the training rows get a lower confidence.
-    pub fn with_familiarity(self, familiarity: Familiarity) -> Result<Self> {
+    pub fn with_familiarity(self, familiarity: Familiarity<T>) -> Result<Self> {
         expect_size("the summary", "classes", familiarity.summary.shape()[0], self.classes())?;
         Ok(Self { familiarity: Some(familiarity), ..self })
     }
@@ -134,8 +138,8 @@ impl<T: Real> Model<T> {
 
     /// The same where `input` holds scores that were computed elsewhere from `features`.
     ///
-    /// Only a [`Familiarity`] reads those, and only if a confidence or a rejection is asked for. It
-    /// then needs the outputs `label`, `confidence`, `rejected` and `unfamiliar`.
+    /// A [`Reranking`] may read those, and so may a [`Familiarity`] if a confidence or a rejection is
+    /// asked for. It then needs the outputs `label`, `confidence`, `rejected` and `unfamiliar`.
     pub fn run_with_features(
         &self,
         input: Input<'_, T>,
@@ -151,14 +155,16 @@ impl<T: Real> Model<T> {
         }
         let classes = self.classes();
         outputs.check(rows, classes)?;
-        if let Some(familiarity) = self.familiarity_for(&outputs) {
+        let familiarity = self.familiarity_for(&outputs);
+        let widths = [
+            self.decoder.reranking().and_then(Reranking::features),
+            familiarity.map(|familiarity| familiarity.summary.shape()[1]),
+        ];
+        for width in widths.into_iter().flatten() {
             expect_size("the features", "rows", features.shape()[0], rows)?;
-            expect_size(
-                "the features",
-                "columns",
-                features.shape()[1],
-                familiarity.summary.shape()[1],
-            )?;
+            expect_size("the features", "columns", features.shape()[1], width)?;
+        }
+        if familiarity.is_some() {
             let Outputs { label, confidence, rejected, unfamiliar, .. } = &outputs;
             for found in [label.len(), confidence.len(), rejected.len(), unfamiliar.len()] {
                 expect_size("an output", "entries", found, rows)?;
@@ -178,7 +184,7 @@ impl<T: Real> Model<T> {
         Ok(())
     }
 
-    fn familiarity_for(&self, outputs: &Outputs<'_, T>) -> Option<&Familiarity> {
+    fn familiarity_for(&self, outputs: &Outputs<'_, T>) -> Option<&Familiarity<T>> {
         let is_judged = !(outputs.confidence.is_empty() && outputs.rejected.is_empty());
         self.familiarity.as_ref().filter(|_| is_judged)
     }
@@ -212,11 +218,21 @@ impl<T: Real> Model<T> {
         let (losses, scratch) = rest.split_at_mut(decoding.classes);
 
         let familiarity = self.familiarity_for(&outputs);
-        let mut row_buffer = Buffer::default();
+        let mut waiting = Waiting::new(familiarity.map_or(0, |_| decoding.classes));
+        let reranking = self.decoder.reranking();
+        let mut block = reranking.map(|own| Block::new(simd, own, decoding.classes, rows.len()));
+        let mut feature_reader = reranking
+            .and_then(Reranking::features)
+            .map(|_| Reader::new::<S>(features, "X", &self.scaling, None, rows.len()));
+        let mut feature_buffer =
+            zeros::<S, T>(simd, feature_reader.as_ref().map_or(0, Reader::buffer));
+        // For each tile of the block, its first row, its number of rows, and those with no answer.
+        let mut tiles = Vec::new();
 
         for first in rows.clone().step_by(lanes) {
             let count = lanes.min(rows.end - first);
             let place = first - rows.start;
+            let is_last = first + count == rows.end;
             let scores = reader.read(simd, [first, count], buffer, scratch)?;
             let max_abs = reader.check(simd, scores, [first, count])?;
             let mut refused = reader.invalid;
@@ -248,21 +264,41 @@ impl<T: Real> Model<T> {
                     continue;
                 }
             };
-            let decoded = Decoded { losses, top, are_probabilities, refused };
-            self.rejector.decide(simd, decoded, scratch, &mut outputs, [place, count]);
-            let Some(Familiarity { summary, link }) = familiarity else { continue };
-            for lane in (0..count).filter(|lane| refused >> lane & 1 == 0) {
-                // The most probable class, even where costs chose another answer.
-                let class = top.label[lane].pattern() as usize;
-                let log_distance = summary.log_distance(
-                    simd,
-                    features,
-                    &self.scaling,
-                    first + lane,
-                    class,
-                    &mut row_buffer,
-                )?;
-                self.rejector.revise(link, log_distance, &mut outputs, place + lane);
+            if let Some(block) = &mut block {
+                let feature_tile = match &mut feature_reader {
+                    Some(reader) => {
+                        reader.read(simd, [first, count], &mut feature_buffer, scratch)?
+                    }
+                    None => &mut [],
+                };
+                block.push(simd, losses, &top, [scores, feature_tile], count);
+                tiles.push((place, count, refused));
+                if tiles.len() * lanes < block.capacity && !is_last {
+                    continue;
+                }
+                block.finish(simd);
+                for (tile, (place, count, refused)) in tiles.drain(..).enumerate() {
+                    let losses = block.losses(tile);
+                    let top = top_two::<S, T>(simd, losses);
+                    let decoded = Decoded { losses, top, are_probabilities, refused };
+                    self.rejector.decide(simd, decoded, scratch, &mut outputs, [place, count]);
+                    if familiarity.is_some() {
+                        waiting.push(place, &top.label.as_slice()[..count], refused);
+                    }
+                }
+                block.clear();
+            } else {
+                let decoded = Decoded { losses, top, are_probabilities, refused };
+                self.rejector.decide(simd, decoded, scratch, &mut outputs, [place, count]);
+                if familiarity.is_some() {
+                    waiting.push(place, &top.label.as_slice()[..count], refused);
+                }
+            }
+            if let Some(Familiarity { summary, link }) = familiarity
+                && (waiting.is_full() || is_last)
+            {
+                summary.measure(simd, features, &self.scaling, rows.start, &mut waiting)?;
+                self.rejector.revise(simd, link, &waiting, &mut outputs);
             }
         }
         Ok(())

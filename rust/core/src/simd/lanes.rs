@@ -39,6 +39,15 @@ pub(crate) fn max_abs<S: Simd, T: Real>(simd: S, values: &[Lanes<T, S>]) -> Lane
     Lanes::<T, S>::from_bits(largest)
 }
 
+#[inline(always)]
+pub(crate) fn squared_norm<S: Simd, T: Real>(simd: S, point: &[Lanes<T, S>]) -> Lanes<T, S> {
+    let mut norm = constant::<S, T>(simd, 0.0);
+    for axis in point {
+        norm = axis.mul_add(*axis, norm);
+    }
+    norm
+}
+
 /// The lanes that a mask holds for.
 pub(crate) fn lanes_of(bitmask: u64) -> impl Iterator<Item = usize> {
     (0..64 - bitmask.leading_zeros() as usize).filter(move |lane| bitmask >> lane & 1 == 1)

@@ -58,6 +58,16 @@ impl<T: Real> Product<T> {
         Ok(Self { inputs, outputs, panels, places: Vec::new(), height: inputs + 1 })
     }
 
+    /// A point's squared distance from each of `points`, less its own squared norm.
+    ///
+    /// `|x - p|^2` is `|x|^2 + (|p|^2 - 2 p.x)`, and the bracket is an affine map of `x`.
+    pub fn of_distances(points: &[f64], axes: usize) -> Result<Self> {
+        let squared_length = |point: &[f64]| point.iter().map(|x| x * x).sum();
+        let norms: Vec<f64> = points.chunks(axes).map(squared_length).collect();
+        let slopes: Vec<f64> = points.iter().map(|x| -2.0 * x).collect();
+        Self::new("prototypes", Matrix::row_major(&slopes, axes)?, &norms)
+    }
+
     /// Makes the inputs so far the `used` ones of `inputs`, and gives all others the weight 0.
     ///
     /// Such a map can only be applied to one row at a time.
@@ -98,17 +108,54 @@ impl<T: Real> Product<T> {
 
     #[simd]
     pub fn apply<S: Simd>(&self, simd: S, inputs: &[Lanes<T, S>], outputs: &mut [Lanes<T, S>]) {
+        self.for_each_part(
+            simd,
+            inputs,
+            #[inline(always)]
+            |first, sums| outputs[first..][..sums.len()].copy_from_slice(sums),
+        );
+    }
+
+    /// The least output, with none of them stored. There must be one.
+    #[simd]
+    pub fn least<S: Simd>(&self, simd: S, inputs: &[Lanes<T, S>]) -> Lanes<T, S> {
+        // Four running minima keep the chain of dependent steps short.
+        let mut least = [splat(simd, T::MAX); 4];
+        self.for_each_part(
+            simd,
+            inputs,
+            #[inline(always)]
+            |first, sums| {
+                for (place, &sum) in sums.iter().enumerate() {
+                    if first + place < self.outputs {
+                        least[place % 4] = least[place % 4].min(sum);
+                    }
+                }
+            },
+        );
+        least[0].min(least[1]).min(least[2].min(least[3]))
+    }
+
+    /// Hands `take` the outputs, a few at a time, each time with the number of the first.
+    #[inline(always)]
+    fn for_each_part<S: Simd>(
+        &self,
+        simd: S,
+        inputs: &[Lanes<T, S>],
+        mut take: impl FnMut(usize, &[Lanes<T, S>]),
+    ) {
         // Only the widest vectors come with enough registers for a whole panel.
         let many_registers = size_of::<Lanes<T, S>>() == 64;
-        let panels = self.panels.chunks_exact(self.height).zip(outputs.chunks_exact_mut(PANEL));
-        for (first, (panel, outputs)) in (0..).step_by(PANEL).zip(panels) {
+        for (first, panel) in (0..).step_by(PANEL).zip(self.panels.chunks_exact(self.height)) {
             match self.outputs - first {
-                ..=8 => accumulate::<S, T, 0, 8>(simd, panel, inputs, outputs),
-                9..=12 => accumulate::<S, T, 0, 12>(simd, panel, inputs, outputs),
-                _ if many_registers => accumulate::<S, T, 0, PANEL>(simd, panel, inputs, outputs),
+                ..=8 => take(first, &accumulate::<S, T, 0, 8>(simd, panel, inputs)),
+                9..=12 => take(first, &accumulate::<S, T, 0, 12>(simd, panel, inputs)),
+                _ if many_registers => {
+                    take(first, &accumulate::<S, T, 0, PANEL>(simd, panel, inputs))
+                }
                 _ => {
-                    accumulate::<S, T, 0, 8>(simd, panel, inputs, outputs);
-                    accumulate::<S, T, 8, 8>(simd, panel, inputs, outputs);
+                    take(first, &accumulate::<S, T, 0, 8>(simd, panel, inputs));
+                    take(first + 8, &accumulate::<S, T, 8, 8>(simd, panel, inputs));
                 }
             }
         }
@@ -149,8 +196,7 @@ fn accumulate<S: Simd, T: Real, const FIRST: usize, const COUNT: usize>(
     simd: S,
     panel: &[[T; PANEL]],
     inputs: &[Lanes<T, S>],
-    outputs: &mut [Lanes<T, S>],
-) {
+) -> [Lanes<T, S>; COUNT] {
     let mut sums = [splat(simd, T::default()); COUNT];
     for (sum, &intercept) in sums.iter_mut().zip(&panel[0][FIRST..]) {
         *sum = splat(simd, intercept);
@@ -160,5 +206,5 @@ fn accumulate<S: Simd, T: Real, const FIRST: usize, const COUNT: usize>(
             *sum = input.mul_add(weight, *sum);
         }
     }
-    outputs[FIRST..][..COUNT].copy_from_slice(&sums);
+    sums
 }

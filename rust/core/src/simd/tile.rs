@@ -123,21 +123,34 @@ fn load_rows<S: Simd, T: Real>(
     for (lane, row) in rows[..lanes].iter_mut().enumerate() {
         *row = matrix.line(first + lane.min(count - 1));
     }
+    // No rows follow a tile that is not full.
+    gather(simd, &rows, if count == lanes { ahead } else { 0 }, &mut tile[..columns]);
+}
+
+/// Loads a row of the tile's length for each lane, and prefetches what lies `ahead` of each.
+#[inline(always)]
+pub(crate) fn gather<S: Simd, T: Real>(
+    simd: S,
+    rows: &[&[T]; MAX_LANES],
+    ahead: usize,
+    tile: &mut [Lanes<T, S>],
+) {
+    let lanes = Lanes::<T, S>::LEN;
+    let columns = tile.len();
     if columns < lanes {
         rows[..lanes].iter().for_each(|row| prefetch(row, ahead));
         return match columns {
-            ..=2 => load_short_rows::<S, T, 1>(simd, &rows, tile),
-            3..=4 => load_short_rows::<S, T, 2>(simd, &rows, tile),
-            5..=8 => load_short_rows::<S, T, 4>(simd, &rows, tile),
-            _ => load_short_rows::<S, T, 8>(simd, &rows, tile),
+            ..=2 => load_short_rows::<S, T, 1>(simd, rows, tile),
+            3..=4 => load_short_rows::<S, T, 2>(simd, rows, tile),
+            5..=8 => load_short_rows::<S, T, 4>(simd, rows, tile),
+            _ => load_short_rows::<S, T, 8>(simd, rows, tile),
         };
     }
     for column in (0..columns).step_by(lanes) {
         let start = column.min(columns - lanes);
         let row = |lane: usize| &rows[lane][start..];
         let vectors = &mut tile[start..][..lanes];
-        // No rows follow a tile that is not full.
-        if count == lanes {
+        if ahead > 0 {
             (0..lanes).for_each(|lane| prefetch(row(lane), ahead));
         }
         if columns - column <= lanes / 2 {

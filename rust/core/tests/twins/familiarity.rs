@@ -1,11 +1,11 @@
 use demur_core::{
-    ClassColumns, Confidence, Csr, Decoder, DenseSummary, Familiarity, Link, Matrix, Model,
-    Outputs, Rejector, SparseSummary, Summary,
+    ClassColumns, Confidence, Decoder, DenseSummary, Familiarity, Link, Matrix, Model, Outputs,
+    Rejector, SparseSummary, Summary,
 };
 use fastrand::Rng;
 use proptest::prelude::*;
 
-use crate::inputs::{Layouts, assert_close, config, levels, narrowed, uniform};
+use crate::inputs::{Layouts, Sparse, assert_close, config, levels, narrowed, uniform};
 use crate::naive::{dot, ranked};
 
 const ROWS: usize = 19;
@@ -13,7 +13,7 @@ const CLASSES: usize = 3;
 const FLOOR: f64 = 0.01;
 
 /// A summary, and its formula for a row and a class.
-type Twin = (Summary, Box<dyn Fn(&[f64], usize) -> f64>);
+type Twin = (Summary<f64>, Box<dyn Fn(&[f64], usize) -> f64>);
 
 fn dense(rng: &mut Rng, features: usize) -> Twin {
     let each = rng.usize(1..=16);
@@ -43,17 +43,10 @@ fn dense(rng: &mut Rng, features: usize) -> Twin {
 
 fn sparse(rng: &mut Rng, features: usize) -> Twin {
     let weights: Vec<f64> = (0..CLASSES * features).map(|_| f64::from(rng.u8(..3)) / 2.0).collect();
-    let stored: Vec<usize> = (0..weights.len()).filter(|&place| weights[place] > 0.0).collect();
-    let starts =
-        (0..=CLASSES).map(|class| stored.partition_point(|&place| place < class * features));
-    let profiles = Csr {
-        values: &stored.iter().map(|&place| weights[place] as f32).collect::<Vec<_>>(),
-        indices: &stored.iter().map(|&place| (place % features) as i32).collect::<Vec<_>>(),
-        offsets: &starts.map(|start| start as i32).collect::<Vec<_>>(),
-        columns: features,
-    };
+    let profiles = Sparse::of(&narrowed::<f32>(&weights), features);
     // Only the first column may fall below -0.95.
-    let summary = SparseSummary::new(&[0], &[-2.0, -0.95], &[2.0, 1.0], true, profiles, FLOOR);
+    let summary =
+        SparseSummary::new(&[0], &[-2.0, -0.95], &[2.0, 1.0], true, profiles.view(), FLOOR);
     let formula = move |row: &[f64], class: usize| {
         if row[1..].iter().any(|&value| value < -0.95) || dot(row, row) == 0.0 {
             return f64::INFINITY;

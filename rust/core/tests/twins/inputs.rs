@@ -1,6 +1,6 @@
 //! Seeded inputs full of ties.
 
-use demur_core::{Code, Compute, Level, Matrix, Order, Real};
+use demur_core::{Code, Compute, Csr, Level, Matrix, Order, Real};
 use fastrand::Rng;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -60,6 +60,33 @@ pub fn narrowed<T: Real>(values: &[f64]) -> Vec<T> {
 
 pub fn transposed<T: Copy>(rows: &[T], columns: usize) -> Vec<T> {
     (0..columns).flat_map(|column| rows.iter().skip(column).step_by(columns).copied()).collect()
+}
+
+/// Dense rows as a CSR matrix.
+pub struct Sparse<T> {
+    values: Vec<T>,
+    indices: Vec<i32>,
+    offsets: Vec<i32>,
+    columns: usize,
+}
+
+impl<T: Real> Sparse<T> {
+    pub fn of(entries: &[T], columns: usize) -> Self {
+        let stored: Vec<usize> =
+            (0..entries.len()).filter(|&place| entries[place].wide() != 0.0).collect();
+        let start = |row: usize| stored.partition_point(|&place| place < row * columns) as i32;
+        Self {
+            values: stored.iter().map(|&place| entries[place]).collect(),
+            indices: stored.iter().map(|&place| (place % columns) as i32).collect(),
+            offsets: (0..=entries.len() / columns).map(start).collect(),
+            columns,
+        }
+    }
+
+    pub fn view(&self) -> Csr<'_, T> {
+        let Self { values, indices, offsets, columns } = self;
+        Csr { values, indices, offsets, columns: *columns }
+    }
 }
 
 /// The same rows in both orders, packed and with NaN in the gaps between the lines.

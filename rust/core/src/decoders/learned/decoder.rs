@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::reranking::Reranking;
 use super::scale::{Scale, expect_bounded};
 use super::terms::Term;
 use crate::code::Code;
@@ -18,6 +19,7 @@ pub struct LearnedDecoder<T> {
     scale: Scale<T>,
     /// The terms that have a weight, each with that weight.
     terms: Vec<(Term<T>, T)>,
+    pub(crate) reranking: Option<Reranking<T>>,
     requirements: Requirements,
 }
 
@@ -43,14 +45,23 @@ impl<T: Real> LearnedDecoder<T> {
         }
         // One term's values are held while they are added.
         total.scratch += total.classes;
-        Ok(Self { scale, terms: weighted, requirements: total })
+        Ok(Self { scale, terms: weighted, reranking: None, requirements: total })
+    }
+
+    /// The closest classes then get a second look.
+    pub fn with_reranking(mut self, reranking: Reranking<T>) -> Result<Self> {
+        let Requirements { classes, columns, .. } = self.requirements;
+        reranking.check(classes, columns)?;
+        self.requirements.work += reranking.work(classes);
+        Ok(Self { reranking: Some(reranking), ..self })
     }
 
     pub(crate) fn requirements(&self) -> Requirements {
         self.requirements
     }
 
-    /// A class's loss is minus its logit. `max_abs` is each row's largest score in magnitude.
+    /// A class's loss is minus its logit, before any reranking. `max_abs` is each row's largest
+    /// score in magnitude. The scores are left normalized.
     #[simd]
     pub(crate) fn decode<S: Simd>(
         &self,

@@ -48,11 +48,27 @@ pub fn fit_machines(
     if width == 0 {
         return Err(Error::Empty { name: "X" });
     }
+    expect_moderate(input)?;
     expect_all("gamma", &[gamma], "from 0 to 1e30", |gamma| (0.0..=1e30).contains(&gamma))?;
     expect_all("tol", &[tolerance], "at least 1e-4", |tolerance| tolerance >= 1e-4)?;
     let threads = compute.threads_for(500 * rows * rounds.columns()).min(rounds.columns());
     let trainer = Trainer { input, gamma, rounds, tolerance: tolerance as f32, compute };
     Ok(compute.try_map(threads, 0..rounds.columns(), |column| trainer.fit(column))?.concat())
+}
+
+/// A NaN in the kernel would keep the solver from ever converging.
+fn expect_moderate(input: Input<'_, f32>) -> Result<()> {
+    let check = |line: &[f32]| match line.iter().find(|value| !(-1e16..=1e16).contains(*value)) {
+        Some(&value) => {
+            let requirement = "at most 1e16 in size";
+            Err(Error::Parameter { name: "a feature", value: value.into(), requirement })
+        }
+        None => Ok(()),
+    };
+    match input {
+        Input::Dense(matrix) => matrix.lines().try_for_each(check),
+        Input::Sparse(matrix) => check(matrix.values),
+    }
 }
 
 struct Trainer<'a> {

@@ -1,6 +1,6 @@
 use demur_core::{
-    Code, Compute, Confidence, Coupling, Decoder, Error, Hinge, LearnedDecoder, Loss, Matrix,
-    Model, Prototypes, Real, Rejector, SignedSum, Table, Term, normalized_scores,
+    Code, Compute, Confidence, Coupling, Decoder, Error, Hinge, LearnedDecoder, LogProbability,
+    Loss, Matrix, Model, Prototypes, Real, Rejector, SignedSum, Table, Term, normalized_scores,
 };
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -37,13 +37,13 @@ fn couple(classes: usize, log_odds: impl Fn(usize, usize) -> f64) -> Vec<f64> {
     system.iter().map(|row| (row[classes] / total).max(1e-12).ln()).collect()
 }
 
-fn model<T: Real>(decoder: LearnedDecoder<T>) -> Model<T> {
+pub fn model<T: Real>(decoder: LearnedDecoder<T>) -> Model<T> {
     let rejector = Rejector::new(Confidence::Probability, 1.0, &[0.0]).unwrap();
     Model::new(None, Decoder::Learned(decoder), rejector).unwrap()
 }
 
 /// A code in which each class has one column to itself.
-fn identity(classes: usize) -> Code {
+pub fn identity(classes: usize) -> Code {
     let entries: Vec<i8> =
         (0..classes * classes).map(|place| i8::from(place % (classes + 1) == 0)).collect();
     Code::new(Matrix::row_major(&entries, classes).unwrap()).unwrap()
@@ -65,7 +65,7 @@ fn check_normalized<T: Real>(seed: u64, rows: usize, columns: usize) {
     // With this decoder, minus a class's loss is its own column as the decoder reads it.
     let code = identity(columns);
     let all_columns: Vec<i32> = (0..columns as i32).collect();
-    let terms = vec![Term::SignedSum(SignedSum::new(&code, &all_columns).unwrap())];
+    let terms = vec![Term::SignedSum(SignedSum::new(&code, &all_columns, None).unwrap())];
     let model = model(LearnedDecoder::new(&code, scale, terms, &[2.0]).unwrap());
     let input = Matrix::row_major(&scores, columns).unwrap().into();
     let layouts = Layouts::new(&narrowed::<T>(&scores), columns);
@@ -133,16 +133,19 @@ fn check<T: Real>(seed: u64, classes: usize, paired: bool, slope: f64, tolerance
             .collect();
         let farthest = nearest.iter().flatten().copied().fold(0.0, f64::max);
         for class in 0..classes {
-            let signed: f64 = (pairs.len()..columns).map(|column| margin(class, column)).sum();
+            let signed: f64 =
+                (pairs.len()..columns).map(|column| margin(class, column).min(0.8)).sum();
             expected.push(
                 -(0.7 * base[class] + 1.1 * signed / 2.0
-                    - 0.4 * (nearest[class].unwrap_or(farthest) + 0.05).ln()),
+                    - 0.4 * (nearest[class].unwrap_or(farthest) + 0.05).ln()
+                    + 0.2 * (f[class % columns].max(0.0) + 0.01).ln()),
             );
         }
     }
 
     let pair_columns: Vec<i32> = (0..pairs.len() as i32).collect();
     let other_columns: Vec<i32> = (pairs.len() as i32..columns as i32).collect();
+    let own_columns: Vec<i32> = (0..classes).map(|class| (class % columns) as i32).collect();
     let projection = Matrix::row_major(&projection, columns).unwrap();
     let prototypes = Matrix::row_major(&prototypes, rank).unwrap();
     let terms = vec![
@@ -150,12 +153,13 @@ fn check<T: Real>(seed: u64, classes: usize, paired: bool, slope: f64, tolerance
             true => Term::Coupling(Coupling::new(&code, &pair_columns, slope).unwrap()),
             false => Term::Hinge(Hinge::new(&code).unwrap()),
         },
-        Term::SignedSum(SignedSum::new(&code, &other_columns).unwrap()),
+        Term::SignedSum(SignedSum::new(&code, &other_columns, Some(0.8)).unwrap()),
         Term::Prototypes(
             Prototypes::new(&code, projection, &offsets, prototypes, &counts).unwrap(),
         ),
+        Term::LogProbability(LogProbability::new(&code, &own_columns, 0.01).unwrap()),
     ];
-    let model = model(LearnedDecoder::<T>::new(&code, 0.5, terms, &[0.7, 1.1, 0.4]).unwrap());
+    let model = model(LearnedDecoder::<T>::new(&code, 0.5, terms, &[0.7, 1.1, 0.4, 0.2]).unwrap());
     for compute in levels() {
         let found = table(
             &model,
@@ -204,7 +208,10 @@ fn only_finite_scores_and_a_positive_scale_are_normalized() {
 fn terms_must_fit_the_code_and_the_mix() {
     let code = identity(3);
     for columns in [&[-1][..], &[3], &[1, 1], &[2, 0]] {
-        assert!(matches!(SignedSum::<f64>::new(&code, columns), Err(Error::Parameter { .. })));
+        assert!(matches!(
+            SignedSum::<f64>::new(&code, columns, None),
+            Err(Error::Parameter { .. })
+        ));
     }
     let hinge = |code: &Code| vec![Term::Hinge(Hinge::<f64>::new(code).unwrap())];
     assert!(LearnedDecoder::new(&code, 1.0, hinge(&code), &[1.0]).is_ok());

@@ -1,3 +1,4 @@
 mod bands;
 mod learned;
 mod loss;
+mod reranking;

@@ -1,3 +1,5 @@
+mod condense;
+mod linear;
 mod random_code;
 mod row_hashes;
-mod svm_folds;
+mod svm;

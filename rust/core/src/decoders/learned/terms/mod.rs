@@ -5,12 +5,14 @@
 mod coupling;
 mod evidence;
 mod hinge;
+mod log_probability;
 mod offsets;
 mod prototypes;
 mod signed_sum;
 
 pub use coupling::Coupling;
 pub use hinge::Hinge;
+pub use log_probability::LogProbability;
 pub use offsets::Offsets;
 pub use prototypes::Prototypes;
 pub use signed_sum::SignedSum;
@@ -35,6 +37,8 @@ pub enum Term<T> {
     Prototypes(Prototypes<T>),
     /// A constant for each class.
     Offsets(Offsets<T>),
+    /// The log of a given probability.
+    LogProbability(LogProbability<T>),
 }
 
 /// Evaluates `$body` with `$inner` bound to the term inside any variant. A trait object cannot do
@@ -47,6 +51,7 @@ macro_rules! with_inner {
             Term::SignedSum($inner) => $body,
             Term::Prototypes($inner) => $body,
             Term::Offsets($inner) => $body,
+            Term::LogProbability($inner) => $body,
         }
     };
 }

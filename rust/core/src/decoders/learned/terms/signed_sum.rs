@@ -1,9 +1,12 @@
 //! Half the sum, over some columns, of the score times the class's code entry.
+//!
+//! With a ceiling on each such margin, a column counts only as far as it speaks against the class.
 
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
 
 use super::evidence::Evidence;
 use crate::code::Code;
+use crate::decoders::learned::scale::expect_bounded;
 use crate::decoders::requirements::Requirements;
 use crate::error::{Error, Result};
 use crate::real::Real;
@@ -14,13 +17,16 @@ use crate::simd::sums::{Plain, Sums, signed_inputs};
 #[derive(Debug, Clone)]
 pub struct SignedSum<T> {
     columns: Vec<usize>,
+    ceiling: T,
     sums: Sums<T>,
     requirements: Requirements,
 }
 
 impl<T: Real> SignedSum<T> {
     /// `columns` are the columns of the code to sum, in rising order. There may be none.
-    pub fn new(code: &Code, columns: &[i32]) -> Result<Self> {
+    pub fn new(code: &Code, columns: &[i32], ceiling: Option<f64>) -> Result<Self> {
+        expect_bounded(ceiling.as_slice())?;
+        let ceiling = ceiling.map_or(T::MAX, T::of);
         const NAME: &str = "a summed column";
         let checked = columns.iter().map(|&column| code.check_column(NAME, column));
         let columns = checked.collect::<Result<Vec<usize>>>()?;
@@ -37,7 +43,7 @@ impl<T: Real> SignedSum<T> {
             scratch: sums.slots(),
             work: sums.work(),
         };
-        Ok(Self { columns, sums, requirements })
+        Ok(Self { columns, ceiling, sums, requirements })
     }
 }
 
@@ -60,7 +66,7 @@ impl<T: Real> Evidence<T> for SignedSum<T> {
     ) {
         let (inputs, _) = self.sums.inputs(scratch).as_chunks_mut();
         for (sides, &column) in inputs.iter_mut().zip(&self.columns) {
-            *sides = [scores[column], -scores[column]];
+            *sides = [scores[column].min(self.ceiling), (-scores[column]).min(self.ceiling)];
         }
         self.sums.evaluate::<S, Plain>(simd, scratch, values);
     }

@@ -1,0 +1,50 @@
+"""Columns for the pairs of classes that are most often confused."""
+
+import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
+from sklearn.base import BaseEstimator
+
+from .._decoding.held_out import HeldOut
+from .._decoding.temperature import fit_temperature
+from .._runtime.stages import GivenScores, Rejector
+from .._validation.arrays import Array, Rows, is_sparse
+from .column_learners import is_linear
+
+PAIRS_PER_CLASS = 3
+# Up to this many pairs are cheap: all those of 12 classes, or for other than linear learners of 50.
+_CHEAP_LINEAR_PAIRS = 66
+_CHEAP_PAIRS = 1225
+# Pairs fade out between these numbers of features, as one plane comes to part any class off.
+_FADING_FEATURES = (64, 320)
+_MOST_ENTRIES = 1 << 19
+
+
+def affordable_pairs(learner: BaseEstimator, X: Rows, n_classes: int) -> int:
+    """How many pairs `code="auto"` adds to the one-vs-rest columns."""
+    linear = is_linear(learner)
+    n_pairs = max(_CHEAP_LINEAR_PAIRS if linear else _CHEAP_PAIRS, PAIRS_PER_CLASS * n_classes)
+    if linear or is_sparse(X):
+        n_pairs = int(np.interp(X.shape[1], _FADING_FEATURES, [n_pairs, 0]))
+    return min(n_pairs, n_classes * (n_classes - 1) // 2)
+
+
+def confused_pairs(held: HeldOut, n_pairs: int, connected: bool) -> Array:
+    """Columns for the pairs between which the one-vs-rest scores `held` waver most.
+
+    Only a temperature is fitted to the labels. Counting errors would pick the very pairs that mend
+    these rows, and the rates stated on them would be too good. `connected` puts every class in one.
+    """
+    n_classes = held.scores.shape[1]
+    logits = GivenScores("logits", n_classes)
+    sample = held[held.sample(max(_MOST_ENTRIES // n_classes, 10 * n_classes))]
+    temperature = fit_temperature(logits, sample, n_classes)
+    probabilities = sample.probabilities(logits, Rejector("odds", temperature))
+    confusion = np.triu((probabilities.T * sample.mass) @ probabilities + 1e-12, 1)
+    if connected:
+        confusion[minimum_spanning_tree(-confusion).nonzero()] = np.inf
+    earlier, later = np.triu_indices(n_classes, 1)
+    chosen = np.sort(np.argsort(-confusion[earlier, later], kind="stable")[:n_pairs])
+    code = np.zeros((n_classes, len(chosen)), np.int8)
+    code[earlier[chosen], np.arange(len(chosen))] = 1
+    code[later[chosen], np.arange(len(chosen))] = -1
+    return code
