@@ -1,8 +1,7 @@
-"""Scorers, reports, and explanations."""
+"""Scorers, the confusion matrix, and decisions as frames and in print."""
 
 import demur
 import numpy as np
-import pandas as pd
 import pytest
 import sklearn
 from demur import Decisions, MaxReject, RejectClassifier
@@ -26,7 +25,7 @@ def test_report_and_confusion_matrix(decided):
     report = demur.reject_report(*decided, classes=list("abc"))
     assert_same(report.coverage, [2 / 3, 1 / 3, np.nan])
     assert_same(report.risk, [0.5, 0, np.nan])
-    assert str(report).splitlines()[-1].split() == ["(all)", "6", "50.0%", "33.3%"]
+    assert (report.total_coverage, report.total_risk) == (0.5, 1 / 3)
 
 
 def test_frames(decided):
@@ -71,29 +70,30 @@ def test_scorers_get_weights_from_a_search():
         ).any()
 
 
-def test_explain(noisy, pipeline):
-    X, model = pipeline[0].transform(noisy[2]), pipeline[-1]
-    decisions, (low, high) = model.decide(X), model.decoder_.bands_.T
-    row = decisions.rejected.argmax()
-    found, scores = model.explain(X[row]), model.column_scores(X)[row]
-    assert (found.label, found.runner_up, found.rejected) == (
-        decisions.label[row],
-        decisions.runner_up[row],
-        True,
-    )
-    assert (found.rule, found.threshold) == (model.reject, model.operating_point_.threshold)
-    words = model.decoder_.code_book_[
-        np.searchsorted(model.classes_, [found.label, found.runner_up])
-    ]
-    assert_same(found.scores, scores[words[0] * words[1] < 0])
-    assert_same(found.abstained, np.flatnonzero((low <= scores) & (scores <= high)))
-    assert str(found).startswith("Rejected under MaxReject") and "abstained" in str(found)
-    with pytest.raises(ValueError, match="one row"):
-        model.explain(X[:2])
+def test_decisions_print_as_a_summary():
+    label = np.repeat(["a", "b", "c"], [500, 300, 1200])
+    rows = np.arange(2000)
+    for labels in (label, label.astype(object)):
+        decisions = Decisions(labels, rows >= 1000, rows / 2000, labels[::-1], rows >= 1990)
+        assert repr(decisions).splitlines()[:3] == [
+            "Decisions for 2,000 rows: 1,000 accepted, 1,000 rejected (50.0%), 10 of them as "
+            "unfamiliar.",
+            "Commonest accepted answers: 'a' (500), 'b' (300), 'c' (200).",
+            "  accepted 'a', confidence 0, runner-up 'c'",
+        ]
+    assert len(str(decisions).splitlines()) == 8
+    assert str(decisions[[]]) == "Decisions for no rows."
+    assert str(decisions[-1]).endswith("unfamiliar 'c', confidence 0.9995, runner-up 'a'")
 
 
-def test_explain_reads_a_row_of_a_frame_by_name():
-    frame = pd.DataFrame({"a": [0.9, 0.2], "b": [0.1, 0.8]})
-    model = RejectClassifier("precomputed").fit(frame, ["a", "b"])
-    assert model.explain(frame.iloc[1]).probabilities == (0.8, 0.2)
-    assert model.explain(frame.iloc[1, ::-1]).label == "b"
+def test_printing_computes_no_lazy_decisions():
+    import dask
+    import dask.array as da
+
+    def refuse(*graph, **options):
+        raise AssertionError("computed")
+
+    proba, y = calibrated_probabilities(400, seed=0)
+    lazy = RejectClassifier("precomputed").fit(proba, y).decide(da.from_array(proba, (100, 4)))
+    with dask.config.set(scheduler=refuse):
+        assert str(lazy).startswith("Lazy decisions")

@@ -1,6 +1,7 @@
 """What a model decided for each row."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import count, takewhile
@@ -14,6 +15,8 @@ from .._validation.frames import as_frame, index_of
 from .._validation.parameters import as_count
 
 _COLUMNS = ("label", "rejected", "confidence", "runner_up", "unfamiliar")
+_SHOWN_ANSWERS = 3
+_SHOWN_ROWS = 5
 
 
 class _Indexed(Versioned):
@@ -31,9 +34,12 @@ class _Indexed(Versioned):
 
 
 @public
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Decisions(_Indexed):
     """One entry a row. Index it as an array, as in `decided[~decided.rejected]`.
+
+    It prints as a summary and its first rows; `to_pandas` gives them all. Printing never computes
+    lazy decisions.
 
     Attributes
     ----------
@@ -66,6 +72,11 @@ class Decisions(_Indexed):
 
     def __len__(self) -> int:
         return len(self.label)
+
+    def __repr__(self) -> str:
+        if hasattr(self.label, "__dask_graph__"):
+            return "Lazy decisions; to_dict() or to_pandas() computes them."
+        return "\n".join([*_summary_lines(self), *_row_lines(self)])
 
     def __getitem__(self, rows: Any) -> "Decisions":
         """The decisions of some rows, by position. A single position gives a batch of one."""
@@ -192,6 +203,48 @@ class Decisions(_Indexed):
         if indexes and all(index is not None for index in indexes):
             whole._index = indexes[0].append(indexes[1:])
         return whole
+
+
+def _summary_lines(decided: Decisions) -> list[str]:
+    n_rows = len(decided)
+    if not n_rows:
+        return ["Decisions for no rows."]
+    rejected = np.asarray(decided.rejected, bool)
+    n_rejected = np.count_nonzero(rejected)
+    counts = (
+        f"Decisions for {n_rows:,} {'row' if n_rows == 1 else 'rows'}: {n_rows - n_rejected:,} "
+        f"accepted, {n_rejected:,} rejected"
+    )
+    # A share that rounds to none or all would contradict the counts.
+    if 0.001 <= n_rejected / n_rows <= 0.999:
+        counts += f" ({n_rejected / n_rows:.1%})"
+    if n_unfamiliar := np.count_nonzero(decided.unfamiliar):
+        counts += f", {n_unfamiliar:,} of them as unfamiliar"
+    if n_rows <= _SHOWN_ROWS or n_rejected == n_rows:
+        return [f"{counts}."]
+    answers = _commonest(np.asarray(decided.label)[~rejected])
+    listed = ", ".join(f"{label!r} ({n:,})" for label, n in answers)
+    return [f"{counts}.", f"Commonest accepted answers: {listed}."]
+
+
+def _commonest(labels: Array) -> list[tuple[Any, int]]:
+    # Python objects hash much faster than they sort, and need not be comparable.
+    if labels.dtype == object:
+        return Counter(labels).most_common(_SHOWN_ANSWERS)
+    found, counts = np.unique(labels, return_counts=True)
+    order = np.argsort(-counts, kind="stable")[:_SHOWN_ANSWERS]
+    return list(zip(found[order].tolist(), counts[order].tolist(), strict=True))
+
+
+def _row_lines(decided: Decisions) -> list[str]:
+    first = (np.asarray(getattr(decided, name)[:_SHOWN_ROWS]).tolist() for name in _COLUMNS)
+    lines = []
+    for label, rejected, confidence, runner_up, unfamiliar in zip(*first, strict=True):
+        outcome = "unfamiliar" if unfamiliar else "rejected" if rejected else "accepted"
+        lines.append(f"  {outcome} {label!r}, confidence {confidence:.4g}, runner-up {runner_up!r}")
+    if len(decided) > _SHOWN_ROWS:
+        lines.append(f"  and {len(decided) - _SHOWN_ROWS:,} more")
+    return lines
 
 
 def refusals(classes: Array, n_rows: int, confidence: float, top: int | None) -> Decisions:
