@@ -14,7 +14,7 @@ from .._reject.rate_rules import MaxReject
 from .._stored import Versioned, private_record, public
 from .._validation.arrays import Rows
 from .._validation.classes import Classes
-from .reports import tally
+from .tally import Tally
 
 
 @private_record
@@ -34,14 +34,15 @@ class SearchScorer(Versioned):
         if isinstance(self.setting, MinCost):
             if not self.setting.by_class:
                 # With plain costs, a class that training never saw is simply always wrong.
-                labels, counts = tally(y_true, decisions, None, sample_weight)
-                table = self.setting.table(Classes(labels))[:, :-1]
+                tally = Tally(y_true, decisions, None, sample_weight)
+                counts = tally.matrix()
+                table = self.setting.table(Classes(tally.classes))[:, :-1]
             else:
                 classes = last_step(estimator)._fitted.classes
-                labels, counts = tally(y_true, decisions, classes.with_unknown, sample_weight)
+                tally = Tally(y_true, decisions, classes.labels, sample_weight, classes.unknown)
                 # "Unknown" is never an answer.
-                counts = np.delete(counts, np.s_[len(classes) : -1], axis=1)
-                table = self.setting.table(classes)[:, : len(labels)]
+                counts = np.delete(tally.matrix(), np.s_[len(classes) : -1], axis=1)
+                table = self.setting.table(classes)[:, : len(tally.classes)]
             return -float((counts * table.T).sum() / counts.sum())
         curve = error_reject_curve(
             y_true, decisions.label, decisions.confidence, sample_weight=sample_weight

@@ -1,5 +1,6 @@
 """What all displays share: their axes, and labels that stay text."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ _MOST_TICKS = 50
 
 
 class Display:
-    def _axes(self, ax: "Axes | None") -> "Axes":
+    def _axes(self, ax: "Axes | None", **figure_options: Any) -> "Axes":
         if ax is None:
             try:
                 import matplotlib.pyplot as plt
@@ -21,10 +22,14 @@ class Display:
                 raise ImportError(
                     "plots need matplotlib; install it, or demur's extra 'plot'"
                 ) from error
-            ax = plt.subplots(layout="constrained")[1]
+            ax = plt.subplots(layout="constrained", **figure_options)[1]
         self.ax_ = ax
         self.figure_ = ax.figure
         return ax
+
+    def _is_in_legend(self, label: str) -> bool:
+        legend = self.ax_.get_legend()
+        return legend is not None and any(text.get_text() == label for text in legend.get_texts())
 
     def _legend(self, handles: Sequence[Any], labels: Sequence[str], **options: Any) -> None:
         # Labels are set afterwards, as text: matplotlib reads "$" as maths and hides a leading "_".
@@ -40,8 +45,11 @@ class Display:
             text.set(text=label, parse_math=False, usetex=False)
 
 
-def name_ticks(axis: "Axis", names: Sequence[object], **options: Any) -> None:
-    shown = range(len(names) - 1, -1, -(len(names) // _MOST_TICKS + 1))[::-1]
+def name_ticks(
+    axis: "Axis", names: Sequence[object], most: int = _MOST_TICKS, **options: Any
+) -> None:
+    step = math.ceil(len(names) / most)
+    shown = range(len(names) - 1, -1, -step)[::-1]
     axis.set_ticks(
         list(shown),
         [str(names[place]) for place in shown],

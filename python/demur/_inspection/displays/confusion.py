@@ -1,6 +1,6 @@
 """The plot of a confusion matrix with rejections."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -11,20 +11,53 @@ from ..._arrays.decisions import Decisions
 from ..._estimators.pipelines import decide, last_step
 from ..._stored import public
 from ..._validation.arrays import Array, Rows
-from ..reports import tally
+from ..._validation.parameters import as_count
+from ..report_text import class_names, format_count
+from ..tally import Tally, commonest_confusions, wrong_answers
 from .base import Display, name_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MAX_CLASSES = 30
+_LONGEST_NAME = 50
+_FONT_POINTS = 9.0
+_CELL_INCHES = 0.26
+_LETTER_INCHES = 0.068
+_RIGHT_COLOR = (0.80, 0.89, 0.96, 1.0)
+_REJECTED_COLOR = (0.9, 0.9, 0.9, 1.0)
+
 
 @public
 class RejectConfusionDisplay(Display):
-    """A confusion matrix with a last column for the rejected rows."""
+    """A confusion matrix with a last column for the rejected rows.
 
-    def __init__(self, matrix: Array, classes: Sequence[object] | Array) -> None:
+    Wrong answers are red, right ones blue and rejections grey. Of many classes, only those in the
+    commonest confusions are drawn.
+
+    Parameters
+    ----------
+    matrix : array of shape (K, K + 1)
+        As from `reject_confusion_matrix`.
+    classes : sequence of K labels
+        The names of its rows.
+    unknown : label, optional
+        The one among them that marks rows of no class.
+
+    Attributes
+    ----------
+    shown_classes_ : list
+        The classes that were drawn, from the top.
+    image_, ax_, figure_
+        The artists, after `plot`.
+    """
+
+    def __init__(
+        self, matrix: Array, classes: Sequence[object] | Array, *, unknown: Hashable | None = None
+    ) -> None:
         self.matrix = np.asarray(matrix)
         self.classes = list(classes)
+        self.unknown = unknown
 
     @classmethod
     def from_estimator(
@@ -35,14 +68,38 @@ class RejectConfusionDisplay(Display):
         *,
         sample_weight: ArrayLike | None = None,
         ax: "Axes | None" = None,
+        max_classes: int | None = _MAX_CLASSES,
     ) -> Self:
-        """The decisions of a fitted model or `Pipeline` on X."""
+        """Draws the decisions of a fitted model on some rows.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted demur model, or a `Pipeline` or search that ends in one.
+        X : array, frame, sparse matrix or texts
+            Rows that it was not fitted on.
+        y : array of shape (n,)
+            Their true labels.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        ax : matplotlib Axes, optional
+            As in `plot`.
+        max_classes : int or None, default=30
+            As in `plot`.
+
+        Returns
+        -------
+        RejectConfusionDisplay
+        """
+        classes = last_step(estimator)._fitted.classes
         return cls.from_predictions(
             y,
             decide(estimator, X),
-            classes=last_step(estimator)._fitted.classes.with_unknown,
+            classes=classes.labels,
             sample_weight=sample_weight,
+            unknown=classes.unknown,
             ax=ax,
+            max_classes=max_classes,
         )
 
     @classmethod
@@ -53,29 +110,135 @@ class RejectConfusionDisplay(Display):
         *,
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        unknown: Hashable | None = None,
         ax: "Axes | None" = None,
+        max_classes: int | None = _MAX_CLASSES,
     ) -> Self:
-        """Decisions that were already made."""
-        found, matrix = tally(y_true, decisions, classes, sample_weight)
-        return cls(matrix, found).plot(ax)
+        """Draws decisions that were already made.
 
-    def plot(self, ax: "Axes | None" = None) -> Self:
-        ax = self._axes(ax)
-        self.image_ = ax.imshow(self.matrix, cmap="Blues", vmin=0)
-        ax.axvline(len(self.classes) - 0.5, color="black", linewidth=1)
-        if len(self.classes) <= 20:
-            for (row, column), count in np.ndenumerate(self.matrix):
-                dark = count > self.matrix.max() / 2
-                ax.text(
-                    column,
-                    row,
-                    f"{count:.6g}",
-                    ha="center",
-                    va="center",
-                    color="white" if dark else "black",
-                    fontsize="small",
-                )
-        name_ticks(ax.xaxis, [*self.classes, "rejected"], rotation=90)
-        name_ticks(ax.yaxis, self.classes)
+        Parameters
+        ----------
+        y_true : array of shape (n,)
+            The true labels.
+        decisions : Decisions
+            What `decide` gave for the same rows.
+        classes, sample_weight, unknown : optional
+            As in `reject_confusion_matrix`.
+        ax : matplotlib Axes, optional
+            As in `plot`.
+        max_classes : int or None, default=30
+            As in `plot`.
+
+        Returns
+        -------
+        RejectConfusionDisplay
+        """
+        tally = Tally(y_true, decisions, classes, sample_weight, unknown)
+        display = cls(tally.matrix(), tally.classes, unknown=unknown)
+        return display.plot(ax, max_classes=max_classes)
+
+    def plot(self, ax: "Axes | None" = None, *, max_classes: int | None = _MAX_CLASSES) -> Self:
+        """Draws the matrix.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw. By default a new figure, large enough for every name and count.
+        max_classes : int or None, default=30
+            With more classes than this, only those in the commonest confusions are drawn, and the
+            column "other answers" holds the rest of their rows. None draws every class.
+
+        Returns
+        -------
+        RejectConfusionDisplay
+            Itself.
+        """
+        n_labels = len(self.classes)
+        n_classes = sum(label != self.unknown for label in self.classes)
+        limit = n_labels if max_classes is None else as_count(max_classes, "max_classes", 2)
+        is_cut = n_labels > limit
+        shown = _most_confused(self.matrix, limit) if is_cut else list(range(n_labels))
+        self.shown_classes_ = [self.classes[place] for place in shown]
+        names = [_shortened(name) for name in class_names(self.shown_classes_, self.unknown)]
+        cells = _cut(self.matrix, shown) if is_cut else self.matrix
+        answers = [*names, "other answers", "rejected"] if is_cut else [*names, "rejected"]
+
+        is_own_figure = ax is None
+        ax = self._axes(ax, figsize=_figure_inches(cells, answers))
+        points = _FONT_POINTS if is_own_figure else _fitting_points(ax, len(answers))
+        self._draw_cells(cells, points)
+        name_ticks(ax.xaxis, answers, most=len(answers), rotation=90, fontsize=points)
+        name_ticks(ax.yaxis, names, most=len(names), fontsize=points)
         ax.set(xlabel="Decision", ylabel="True class")
+        if is_cut:
+            ax.set_title(
+                f"The most confused of {n_classes:,} classes, with "
+                f"{format_count(wrong_answers(cells).sum())} of the "
+                f"{format_count(wrong_answers(self.matrix).sum())} wrong answers",
+                fontsize=points + 1,
+            )
         return self
+
+    def _draw_cells(self, cells: Array, points: float) -> None:
+        ax = self.ax_
+        n_rows, n_columns = cells.shape
+        wrong = wrong_answers(cells)
+        # Right answers far outnumber wrong ones, so only the wrong ones set the scale.
+        darkest = wrong.max() or 1
+        self.image_ = ax.imshow(
+            cells, cmap="Reds", vmin=0, vmax=darkest, aspect="auto", interpolation="nearest"
+        )
+        cover = np.zeros((n_rows, n_columns, 4))
+        cover[cells == 0] = 1.0
+        cover[range(n_rows), range(n_rows)] = _RIGHT_COLOR
+        cover[:, -1] = _REJECTED_COLOR
+        ax.imshow(cover, aspect="auto", interpolation="nearest")
+        ax.hlines(np.arange(n_rows) + 0.5, -0.5, n_columns - 0.5, "0.85", linewidth=0.5)
+        ax.vlines(np.arange(n_columns) + 0.5, -0.5, n_rows - 0.5, "0.85", linewidth=0.5)
+        ax.axvline(n_rows - 0.5, color="black", linewidth=1)
+        for row, column in np.argwhere(cells):
+            is_dark = column < n_columns - 1 and wrong[row, column] > 0.6 * darkest
+            ax.text(
+                column,
+                row,
+                format_count(cells[row, column]),
+                ha="center",
+                va="center",
+                color="white" if is_dark else "black",
+                fontsize=points - 1,
+                in_layout=False,
+            )
+
+
+def _most_confused(matrix: Array, limit: int) -> list[int]:
+    """The classes of the commonest confusions, side by side, and then the most rejected."""
+    confused = [place for pair in commonest_confusions(matrix) for place in pair]
+    rejected = np.argsort(matrix[:, -1], kind="stable")[::-1].tolist()
+    return list(dict.fromkeys(confused + rejected))[:limit]
+
+
+def _cut(matrix: Array, shown: list[int]) -> Array:
+    """The rows of some classes, with all other answers in one column."""
+    rows = matrix[shown]
+    others = np.delete(rows[:, :-1], shown, axis=1).sum(axis=1)
+    return np.column_stack([rows[:, shown], others, rows[:, -1]])
+
+
+def _shortened(name: str) -> str:
+    """Long names often share their start, so the middle goes."""
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+
+
+def _figure_inches(cells: Array, names: list[str]) -> tuple[float, float]:
+    margin = 0.8 + _LETTER_INCHES * max(map(len, names))
+    digits = max(len(format_count(count)) for count in np.unique(cells))
+    cell_width = max(_CELL_INCHES, _LETTER_INCHES * (digits + 1))
+    n_rows, n_columns = cells.shape
+    return margin + max(cell_width * n_columns, 4.5), margin + max(_CELL_INCHES * n_rows, 3.5)
+
+
+def _fitting_points(ax: "Axes", n_names: int) -> float:
+    """A font size at which names do not overlap on the user's axes."""
+    side_points = 72 * min(ax.bbox.size) / ax.figure.dpi
+    return float(np.clip(0.7 * side_points / n_names, 2, _FONT_POINTS))

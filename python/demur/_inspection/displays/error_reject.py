@@ -1,39 +1,60 @@
 """The plot of errors against rejections."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..._arrays.decisions import Decisions
 from ..._arrays.functions import error_reject_curve, error_reject_hull
 from ..._arrays.records import ErrorRejectCurve
 from ..._estimators.pipelines import last_step, transform
+from ..._reject.rate_rules import MaxReject, MaxRisk
+from ..._reject.rule_list import Reject, RuleList
+from ..._reject.shares import percent
 from ..._stored import public
 from ..._validation.arrays import Rows
 from ..._validation.parameters import expect_choice
-from ..reports import reject_report
+from ..reports import RejectReport, reject_report
+from .band import Band
 from .base import Display
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+# Artists and their labels, for the legend.
+Entries: TypeAlias = list[tuple[Any, str]]
+
+# With more curves than this, only the model's own has a colour and a name.
+_MOST_NAMED = 6
+_BAND_LABEL = "95% interval at each threshold"
+_AXIS_LABELS = {"error": "Wrong and accepted, of all rows", "risk": "Wrong, of accepted rows"}
 
 
 @public
 class ErrorRejectDisplay(Display):
-    """Error-reject curves, their hull if there are several, and the operating point.
+    """Error-reject curves, with the target, the operating point and a confidence band.
+
+    The band needs the rows, so only `from_estimator` and `from_predictions` draw one. Several
+    curves also get their hull.
 
     Parameters
     ----------
     curves : sequence of ErrorRejectCurve
+        As from `error_reject_curve`.
     names : sequence of str, optional
+        Their names in the legend.
     operating_point : (reject, error, risk), optional
+        The point to mark.
+    target : rule or list of rules, optional
+        Each `MaxReject`, and each `MaxRisk` without `labels`, is drawn as a line. Other rules bound
+        nothing that these axes show.
 
     Attributes
     ----------
-    lines_, hull_line_, point_, ax_, figure_
+    lines_, hull_line_, point_, band_, target_lines_, ax_, figure_
         The artists, after `plot`.
     """
 
@@ -43,13 +64,18 @@ class ErrorRejectDisplay(Display):
         *,
         names: Sequence[str] | None = None,
         operating_point: tuple[float, float, float] | None = None,
+        target: Reject = None,
     ) -> None:
         self.curves = list(curves)
         self.operating_point = operating_point
+        self.target = target
         self.names = (
             [f"curve {n}" for n in range(len(self.curves))] if names is None else list(names)
         )
         self.hull = error_reject_hull(self.curves)
+        # The curve that the operating point and the band belong to.
+        self._own_curve = 0
+        self._band: Band | None = None
 
     @classmethod
     def from_estimator(
@@ -62,27 +88,55 @@ class ErrorRejectDisplay(Display):
         name: str | None = None,
         **options: Any,
     ) -> Self:
-        """A curve for each rho of a fitted model or `Pipeline`, and where its rule lands on X.
+        """Draws a fitted model's curve, its targets, and where its rule lands on some rows.
 
-        `options` go to `plot`.
+        A decoder with several values of rho gets a curve for each.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted demur model, or a `Pipeline` or search that ends in one.
+        X : array, frame, sparse matrix or texts
+            Rows that it was not fitted on.
+        y : array of shape (n,)
+            Their true labels.
+        sample_weight : array of shape (n,), optional
+            How much each row counts. The band uses the effective number of rows.
+        name : str, optional
+            The name in the legend; by default that of the model's class.
+        **options
+            Passed to `plot`.
+
+        Returns
+        -------
+        ErrorRejectDisplay
         """
         model = last_step(estimator)
         X = transform(estimator, X)
-        measure = model.operating_point_.settings.get("confidence")
-        curves = [
-            pair
-            for pair in model.error_reject_curves(X, y, sample_weight=sample_weight)
-            if pair[0].get("confidence") == measure
+        own_settings = model.operating_point_.settings
+        found = [
+            (settings, curve)
+            for settings, curve in model.error_reject_curves(X, y, sample_weight=sample_weight)
+            if settings.get("confidence") == own_settings.get("confidence")
         ]
+        all_settings = [settings for settings, _ in found]
         title = type(model).__name__ if name is None else name
         names = [
             f"{title}, rho = {settings['rho']:g}" if "rho" in settings else title
-            for settings, _ in curves
+            for settings in all_settings
         ]
-        point = _rates_of(y, model.decide(X), sample_weight)
-        return cls([curve for _, curve in curves], names=names, operating_point=point).plot(
-            **options
+        decided = model.decide(X)
+        unknown = model._fitted.classes.unknown
+        report = reject_report(y, decided, sample_weight=sample_weight, unknown=unknown)
+        display = cls(
+            [curve for _, curve in found],
+            names=names,
+            operating_point=_point_of(report),
+            target=model._fitted.operation.reject,
         )
+        display._own_curve = all_settings.index(own_settings)
+        display._band = Band.from_predictions(y, decided.label, decided.confidence, sample_weight)
+        return display.plot(**options)
 
     @classmethod
     def from_predictions(
@@ -92,17 +146,42 @@ class ErrorRejectDisplay(Display):
         confidence: ArrayLike,
         *,
         threshold: float | None = None,
+        target: Reject = None,
         sample_weight: ArrayLike | None = None,
         name: str = "classifier",
         **options: Any,
     ) -> Self:
-        """The curve of any predictions, with the point of `threshold` marked."""
+        """Draws the curve of anyone's answers and confidences.
+
+        Parameters
+        ----------
+        y_true, y_pred : arrays of shape (n,)
+            The true labels and the answers.
+        confidence : array of shape (n,)
+            Greater is surer.
+        threshold : float, optional
+            Its point is marked.
+        target : rule or list of rules, optional
+            Drawn as lines, such as `MaxRisk(0.02)`.
+        sample_weight : array of shape (n,), optional
+            How much each row counts. The band uses the effective number of rows.
+        name : str, default="classifier"
+            The name in the legend.
+        **options
+            Passed to `plot`.
+
+        Returns
+        -------
+        ErrorRejectDisplay
+        """
         curve = error_reject_curve(y_true, y_pred, confidence, sample_weight=sample_weight)
         point = None
         if threshold is not None:
             at = np.searchsorted(curve.thresholds, threshold)
             point = (curve.reject[at], curve.error[at], curve.risk[at])
-        return cls([curve], names=[name], operating_point=point).plot(**options)
+        display = cls([curve], names=[name], operating_point=point, target=target)
+        display._band = Band.from_predictions(y_true, y_pred, confidence, sample_weight)
+        return display.plot(**options)
 
     def plot(
         self,
@@ -110,54 +189,124 @@ class ErrorRejectDisplay(Display):
         *,
         max_reject: float = 1.0,
         measure: str = "error",
+        band: bool = True,
         **line_options: Any,
     ) -> Self:
-        """Draws "error" or "risk" up to a reject rate. The hull belongs to the error alone."""
-        expect_choice(measure, "measure", ("error", "risk"))
+        """Draws the curves.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure. Displays may share axes.
+        max_reject : float, default=1.0
+            Where the horizontal axis ends.
+        measure : {"error", "risk"}, default="error"
+            Wrong answers as a share of all rows, or of the accepted. Only "error" has a hull.
+        band : bool, default=True
+            Whether to shade the exact 95% interval. It holds at each threshold on its own, and not
+            for the whole curve at once.
+        **line_options
+            Passed to matplotlib for each curve.
+
+        Returns
+        -------
+        ErrorRejectDisplay
+            Itself.
+        """
+        expect_choice(measure, "measure", tuple(_AXIS_LABELS))
         ax = self._axes(ax)
-        crowded = len(self.curves) > 6
-        self.lines_ = []
-        for number, curve in enumerate(self.curves):
-            faint = {"color": "0.7", "linewidth": 0.6, "zorder": 1} if crowded and number else {}
-            end = np.searchsorted(curve.reject, max_reject) + 1
-            self.lines_ += ax.plot(
-                curve.reject[:end], getattr(curve, measure)[:end], **{**line_options, **faint}
-            )
-        handles = self.lines_[:2] if crowded else [*self.lines_]
-        labels = (
-            [self.names[0], f"{len(self.curves) - 1} other curves"] if crowded else [*self.names]
-        )
-        self.hull_line_ = self.point_ = None
-        if len(self.curves) > 1 and measure == "error":
-            (self.hull_line_,) = ax.plot(self.hull.reject, self.hull.error, "k--", linewidth=1.2)
-            handles = [*handles, self.hull_line_]
-            labels = [*labels, "convex hull"]
-        if self.operating_point is not None:
-            reject = self.operating_point[0]
-            height = self.operating_point[1 if measure == "error" else 2]
-            (self.point_,) = ax.plot(
-                reject,
-                height,
-                "o",
-                color=self.lines_[0].get_color(),
-                markeredgecolor="black",
-                zorder=5,
-                clip_on=reject > max_reject,
-            )
-            handles = [*handles, self.point_]
-            labels = [*labels, f"operating point: {reject:.1%} rejected, {measure} {height:.1%}"]
-        wrong = (
-            "Wrong and accepted, of all rows" if measure == "error" else "Wrong, of accepted rows"
-        )
-        ax.set(xlabel="Rejected, of all rows", ylabel=wrong, xlim=(0, max_reject))
+        entries = self._draw_curves(measure, max_reject, line_options)
+        entries += self._draw_hull(measure)
+        entries += self._draw_point(measure, max_reject)
+        shared = self._draw_band(self._band if band else None, measure, max_reject)
+        shared += self._draw_targets(measure)
+        entries += [entry for entry in shared if not self._is_in_legend(entry[1])]
+
+        ax.set(xlabel="Rejected, of all rows", ylabel=_AXIS_LABELS[measure], xlim=(0, max_reject))
+        ax.autoscale_view(scalex=False)
         ax.set_ylim(bottom=0, auto=None)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_formatter(_as_percent)
+        handles, labels = zip(*entries, strict=True)
         self._legend(handles, labels, loc="upper right", fontsize="small")
         return self
 
+    def _draw_curves(self, measure: str, max_reject: float, options: dict[str, Any]) -> Entries:
+        crowded = len(self.curves) > _MOST_NAMED
+        faint = {"color": "0.7", "linewidth": 0.6, "zorder": 1} if crowded else {}
+        self.lines_: list[Line2D] = []
+        for number, curve in enumerate(self.curves):
+            style = options if number == self._own_curve else options | faint
+            end = np.searchsorted(curve.reject, max_reject) + 1
+            self.lines_ += self.ax_.plot(curve.reject[:end], getattr(curve, measure)[:end], **style)
+        entries = list(zip(self.lines_, self.names, strict=True))
+        if not crowded:
+            return entries
+        own = entries.pop(self._own_curve)
+        return [own, (entries[0][0], f"{len(entries)} other curves")]
 
-def _rates_of(
-    y: ArrayLike, decisions: Decisions, sample_weight: ArrayLike | None
-) -> tuple[float, float, float]:
-    report = reject_report(y, decisions, sample_weight=sample_weight)
+    def _draw_hull(self, measure: str) -> Entries:
+        self.hull_line_ = None
+        if len(self.curves) < 2 or measure != "error":
+            return []
+        (self.hull_line_,) = self.ax_.plot(self.hull.reject, self.hull.error, "k--", linewidth=1.2)
+        return [(self.hull_line_, "convex hull")]
+
+    def _draw_point(self, measure: str, max_reject: float) -> Entries:
+        self.point_ = None
+        if self.operating_point is None:
+            return []
+        reject, error, risk = self.operating_point
+        height = error if measure == "error" else risk
+        (self.point_,) = self.ax_.plot(
+            reject,
+            height,
+            "o",
+            color=self.lines_[self._own_curve].get_color(),
+            markeredgecolor="black",
+            zorder=5,
+            clip_on=reject > max_reject,
+        )
+        label = f"operating point: {percent(reject)} rejected, {measure} {percent(height)}"
+        return [(self.point_, label)]
+
+    def _draw_band(self, band: Band | None, measure: str, max_reject: float) -> Entries:
+        from matplotlib.collections import PolyCollection
+        from matplotlib.patches import Patch
+
+        self.band_ = None
+        if band is None:
+            return []
+        reject, low, high = band.bounds(measure, max_reject)
+        outline = np.column_stack([np.r_[reject, reject[::-1]], np.r_[low, high[::-1]]])
+        color = self.lines_[self._own_curve].get_color()
+        self.band_ = PolyCollection([outline], facecolors=color, alpha=0.18, linewidths=0)
+        # The risk of the last few rows could be anything, which must not set the scale.
+        self.ax_.add_collection(self.band_, autolim=False)
+        self.ax_.update_datalim([(reject[0], high[0])])
+        return [(Patch(color="0.85"), _BAND_LABEL)]
+
+    def _draw_targets(self, measure: str) -> Entries:
+        style: dict[str, Any] = {"color": "firebrick", "linewidth": 1.2}
+        entries = []
+        for rule in RuleList(self.target).given:
+            if isinstance(rule, MaxReject):
+                line = self.ax_.axvline(rule.rate, linestyle="-.", **style)
+                entries.append((line, f"target: at most {_as_percent(rule.rate)} rejected"))
+            elif isinstance(rule, MaxRisk) and rule.labels is None:
+                # The same risk allows fewer errors as fewer rows are accepted.
+                heights = [rule.rate, rule.rate if measure == "risk" else 0]
+                (line,) = self.ax_.plot([0, 1], heights, linestyle=":", **style)
+                label = f"target: at most {_as_percent(rule.rate)} of accepted rows wrong"
+                entries.append((line, label))
+        self.target_lines_ = [line for line, _ in entries]
+        return entries
+
+
+def _point_of(report: RejectReport) -> tuple[float, float, float]:
     risk = report.total_risk if report.total_coverage else 0.0
     return 1 - report.total_coverage, risk * report.total_coverage, risk
+
+
+def _as_percent(share: float, _tick_number: float = 0) -> str:
+    return f"{100 * share:.6g}%"
