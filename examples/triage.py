@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from demur import ECOCClassifier, ErrorRejectDisplay, MaxReject
+from demur import ECOCClassifier, ErrorRejectDisplay, MaxReject, reject_report
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.svm import LinearSVC
@@ -34,7 +34,10 @@ def main() -> None:
             model, X_new, y_new, name=name, max_reject=0.3, ax=ax
         )
 
-    print(f"\nThe least sure row:\n{model.explain(X_new[decided.confidence.argmin()])}")
+    print(f"\n{reject_report(y_new, decided)}")
+    familiar = ~decided.unfamiliar
+    closest_call = X_new[familiar][decided.confidence[familiar].argmin()]
+    print(f"\nThe closest call:\n{model.explain(closest_call)}")
     plot.parent.mkdir(parents=True, exist_ok=True)
     display.figure_.savefig(plot, dpi=110)
     print(f"\nSaved the curves to {plot}")
