@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -10,8 +11,8 @@ import demur
 import numpy as np
 import pandas as pd
 import pytest
+from demur._cli.main import main
 from sklearn.datasets import make_blobs
-from sklearn.svm import LinearSVC
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,8 +27,13 @@ def run(script, *arguments):
 def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
-    for block in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-        exec(compile(block, page.name, "exec"), names)
+    for kind, block in re.findall(
+        r"^```(python|console)\n(.*?)^```", text, re.MULTILINE | re.DOTALL
+    ):
+        if kind == "python":
+            exec(compile(block, page.name, "exec"), names)
+        for command in re.findall(r"^\$ demur (.*)", block, re.MULTILINE):
+            assert main(shlex.split(command)) == 0
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
         assert (page.parent / target).exists(), target
 
@@ -68,19 +74,6 @@ def test_routing_tickets(tmp_path):
     assert float(re.search(r"1\. ([\d.]+)% of the routed", printed)[1]) < 4
     routed, total = map(int, re.search(r"2\. (\d+) of (\d+)", printed).groups())
     assert routed < 0.2 * total and "exactly 500 in review" in printed
-
-
-def test_streaming_parquet(noisy, tmp_path):
-    frame = pd.DataFrame(np.tile(noisy[0], (200, 1)), columns=list("abcdefgh"))
-    model = demur.ECOCClassifier(LinearSVC(), reject=demur.MaxReject(0.1)).fit(
-        frame[:600], noisy[1].astype(str)
-    )
-    demur.compile_model(model).save(tmp_path / "model")
-    frame.iloc[:, ::-1].assign(note="not a feature").to_parquet(tmp_path / "in")
-    run("examples/score_parquet.py", tmp_path / "model", tmp_path / "in", tmp_path / "out")
-    pd.testing.assert_frame_equal(
-        pd.read_parquet(tmp_path / "out"), model.decide(frame).to_pandas()
-    )
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from ._arrays.records import Costs, Decoded, ErrorRejectCurve, ErrorRejectHull, 
 from ._core import VERSION
 from ._migration import register_old_modules
 from ._reject.any_confidence import choose_threshold
+from ._reject.audit import Audit
 from ._reject.cost_rule import MinCost
 from ._reject.operating_point import OperatingPoint, UnattainableTargetWarning
 from ._reject.rate_rules import MaxMiss, MaxReject, MaxRisk
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 __version__ = VERSION
 
 __all__ = [
+    "Audit",
     "CodeDisplay",
     "CompiledModel",
     "Costs",

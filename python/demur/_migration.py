@@ -69,8 +69,10 @@ def upgrade_file(document: State) -> State:
         decoding = _learned_fields(decoding)
     if document["columns"] is not None and document["columns"]["kind"] == "linear":
         document["columns"] |= {"used": None, "n_features": None}
+        document["columns"] |= dict.fromkeys(["log_sigmoid", "softmax", "reads_scores"], False)
     rejector = {**_rejector(document.pop("verdict")), "kind": "rejector"}
-    return {**document, "decoding": decoding, "rejector": rejector, "familiarity": None}
+    added = {"decoding": decoding, "rejector": rejector, "familiarity": None, "promise": None}
+    return document | added
 
 
 def _learned_fields(old: State) -> State:
@@ -192,6 +194,7 @@ def _estimator(state: State) -> State:
 
 _UPGRADES: dict[str, Callable[[State], State]] = {
     "Candidate": _candidate,
+    "CompiledModel": lambda old: {**old, "_promise": None},
     "Decisions": _decisions,
     "LearnedDecoding": _learned_decoding,
     "OperatingPoint": _operating_point,

@@ -15,6 +15,7 @@ STATE_VERSION = 2
 
 _MODULE_OF = {
     "Candidate": "_decoding.base",
+    "Change": "_reject.drift",
     "ClassOffsets": "_runtime.stages",
     "Classes": "_validation.classes",
     "ClassifierScorer": "_training.classifier",
@@ -38,8 +39,10 @@ _MODULE_OF = {
     "Outcomes": "_reject.outcomes",
     "PooledScorer": "_training.scorer",
     "PrecomputedScorer": "_training.scorer",
+    "Promise": "_reject.audit",
     "Prototypes": "_runtime.stages",
     "Recalibration": "_runtime.stages",
+    "Reference": "_reject.drift",
     "Rejector": "_runtime.stages",
     "Reranking": "_runtime.stages",
     "Scaling": "_runtime.stages",

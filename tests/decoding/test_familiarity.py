@@ -186,3 +186,17 @@ def test_examples_sharpen_the_confidence():
         model.with_reject(MaxRisk(0.1, labels=["oos"]))
     with pytest.raises(ValueError, match="cannot also be a class"):
         model.set_params(classes=np.unique(y)).fit(X, y)
+
+
+def test_far_rows_do_not_hide_a_clash():
+    X, y = blobs(3000, 0, spread=1.2)
+    X[y == 4] += 40 * (np.arange((y == 4).sum()) % 4 == 0)[:, None]
+    model = ECOCClassifier(LinearSVC(), unknown=4).fit(X, y)
+    with pytest.raises(ValueError, match="clash"):
+        model.with_reject([MaxRisk(0.05), MaxReject(0.02)])
+
+
+def test_a_misspelt_unknown_label_is_refused():
+    X, y = blobs(100, 0)
+    with pytest.raises(ValueError, match="'OOS' of `unknown`, but some have 'oos'"):
+        ECOCClassifier(LinearSVC(), unknown="OOS").fit(X, np.array([*"abcd", "oos"])[y])

@@ -10,12 +10,14 @@ import sklearn
 from demur import ECOCClassifier, MaxReject, MaxRisk, RejectClassifier
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_circles
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -179,6 +181,35 @@ def test_every_member_must_take_the_weights(noisy, routing):
 def test_what_cannot_be_pooled(noisy, model, message):
     with pytest.raises((TypeError, ValueError), match=message):
         model.fit(*noisy[:2])
+
+
+@pytest.mark.parametrize("wrap", [learned, ECOCClassifier])
+def test_a_column_that_the_learner_drops_makes_no_row_unfamiliar(noisy, wrap):
+    X, X_new = (pd.DataFrame(rows).add_prefix("x") for rows in noisy[::2])
+    without_id = make_column_transformer(("drop", ["id"]), remainder="passthrough")
+    model = wrap(make_pipeline(without_id, LogisticRegression()), reject=MaxReject(0.1))
+    model.fit(X.assign(id=range(600)), noisy[1])
+    assert model.decide(X_new.assign(id=10_000)).rejected.mean() < 0.15
+    keeps_all = make_column_transformer(("passthrough", list(X)))
+    model = wrap(make_pipeline(keeps_all, LogisticRegression())).fit(X, noisy[1])
+    assert model._fitted.stages.judged_features == 8
+
+
+def test_a_search_reaches_the_members_and_the_decoder(noisy):
+    pool = RejectClassifier([ECOCClassifier(LinearSVC()), GaussianNB()])
+    grid = {"estimator__0__estimator__C": [0.5], "decoder__n_prototypes": [0]}
+    best = GridSearchCV(pool, grid, cv=2).fit(*noisy[:2]).best_estimator_
+    assert best.get_params()["estimator__0__estimator__C"] == best.estimator_[0].estimator.C == 0.5
+    assert best.decoder_.mix_[2] == 0 and pool.estimator[0].estimator.C == 1
+
+
+def test_a_frozen_demur_model_knows_its_training_rows(noisy):
+    X, y, X_new, y_new = noisy
+    frozen = RejectClassifier(FrozenEstimator(ECOCClassifier(SVC()).fit(X, y)))
+    with pytest.raises(ValueError, match="used to train"):
+        frozen.fit(X, y)
+    with pytest.raises(ValueError, match="used to train"):
+        frozen.fit(X_new, y_new).calibrate(X, y)
 
 
 @parametrize_with_checks(

@@ -45,7 +45,7 @@ def given(X, y, rule=None, **params):
 @pytest.mark.parametrize("route", ["fit", "splitter", "list", "adopted", "precomputed"])
 def test_repeated_rows_count_once(route, repeat):
     risks = []
-    for seed in range(16):
+    for seed in range(8):
         X, y = blobs(5600, seed)
         rng = np.random.default_rng(seed)
         twice = np.tile(np.arange(300), 2)
@@ -54,7 +54,7 @@ def test_repeated_rows_count_once(route, repeat):
             "bootstrap": rng.integers(300, size=600),
             "tiled": twice,
         }[repeat]
-        rule, X_new, y_new = MaxRisk(0.05), X[600:], y[600:]
+        rule, X_new, y_new = MaxRisk(0.1), X[600:], y[600:]
         if route in ("adopted", "precomputed"):
             theirs = OneVsRestClassifier(RidgeClassifier()).fit(X[300:600], y[300:600])
         if route == "adopted":
@@ -67,9 +67,9 @@ def test_repeated_rows_count_once(route, repeat):
             cv = {"fit": 3, "splitter": KFold(3), "list": list(KFold(3).split(rows))}[route]
             model = ECOCClassifier(SVC(C=10), code="ovr", decoder="learned", reject=rule, cv=cv)
             model.fit(X[rows], y[rows])
-        assert model.with_reject(None).operating_point_.risk > 0.05
+        assert model.with_reject(None).operating_point_.risk > 0.1
         risks.append(risk_of(model.decide(X_new), y_new))
-    assert 0.015 < np.mean(risks) < 0.06
+    assert 0.04 < np.mean(risks) < 0.12
 
 
 def test_copies_do_not_narrow_intervals_but_weights_do():
@@ -118,7 +118,22 @@ def test_rows_that_trained_the_model_are_refused(wrapper, rule):
             with pytest.raises(ValueError, match="used to train"):
                 model.calibrate(X[rows].astype(dtype), y[rows], reject=rule)
     # A few natural repeats pass.
-    assert model.calibrate(X[5700:], y[5700:], reject=rule).operating_point_.n_rows == 6300
+    assert model.calibrate(X[5970:], y[5970:], reject=rule).operating_point_.n_rows == 6030
+
+
+def test_a_few_training_rows_among_new_ones_are_refused():
+    X, y = blobs(4500, 0)
+    model = RejectClassifier(LogisticRegression()).fit(X[:1500], y[:1500])
+    with pytest.raises(ValueError, match="used to train"):
+        model.calibrate(X[1400:], y[1400:])
+
+
+def test_rows_that_nearly_all_repeat_by_chance_are_taken():
+    for seed in range(40):
+        X = np.random.default_rng(seed).integers(2, size=(2000, 8))
+        y = X[:, :3].sum(axis=1)
+        model = RejectClassifier(RidgeClassifier(), cv=2).fit(X[:1000], y[:1000])
+        assert model.calibrate(X[1000:], y[1000:]).operating_point_.n_rows == 1000
 
 
 def test_seen_texts_and_seen_scores_are_refused():

@@ -17,6 +17,7 @@ from .._arrays.functions import error_reject_curve
 from .._arrays.records import ErrorRejectCurve
 from .._decoding.base import Candidate
 from .._decoding.held_out import CrossFit
+from .._reject.audit import Audits, Promise
 from .._reject.rule_list import Reject, RuleList
 from .._runtime.batches import DecidesInBatches
 from .._runtime.engine import Engine, ScoredRows
@@ -44,9 +45,9 @@ from .._validation.parameters import Seed, as_generator, as_threads
 from .._validation.warn import warn
 from .calibration import calibrated
 from .explanation import Explanation, explain
-from .fitted import FittedModel
+from .fitted import FittedModel, expect_new_to_frozen_models
 from .judging import Judge, NewRows
-from .labelled import find_classes, number_labels, read_labels
+from .labelled import expect_known_to, find_classes, number_labels, read_labels
 from .operation import judge_options, operate
 
 _LARGEST = np.finfo(float).max
@@ -62,7 +63,7 @@ class Trained(NamedTuple):
 
 
 class SelectiveClassifier(
-    Versioned, DecidesInBatches, MetaEstimatorMixin, ClassifierMixin, BaseEstimator
+    Versioned, DecidesInBatches, Audits, MetaEstimatorMixin, ClassifierMixin, BaseEstimator
 ):
     """A classifier with a reject rule. A subclass names its source of scores, and decodes them."""
 
@@ -182,6 +183,9 @@ class SelectiveClassifier(
         listed = self.classes
         if listed is None and fitted_elsewhere is not None:
             listed = fitted_elsewhere.classes_
+            expect_known_to(
+                fitted_elsewhere, labels if weights is None else labels[weights > 0], self.unknown
+            )
         # A class whose rows all have weight 0 is gone, unless columns or a code count on it.
         counted = (
             labels if weights is None or self._sized_by_classes(source) else labels[weights > 0]
@@ -202,6 +206,7 @@ class SelectiveClassifier(
         fit_params = member_params[0]
         if class_weight is not None and source.trains:
             fit_params = with_class_weights(fit_params, self.estimator, class_weight[targets])
+        expect_new_to_frozen_models(self.estimator, X, n_threads)
         cells = as_cells(X)
         repeats = find_repeats(cells, numbers, weights, n_threads)
         units = repeats.units
@@ -270,6 +275,7 @@ class SelectiveClassifier(
         if y is not None:
             numbers = number_labels(read_labels(y, count_rows(X)), fitted.classes, weights)
         n_threads = as_threads(self.n_threads)
+        expect_new_to_frozen_models(self.estimator, X, n_threads)
         self._adopt(calibrated(fitted, reject, X, numbers, weights, sampling_rate, n_threads))
         self.reject = reject
         return self
@@ -362,6 +368,10 @@ class SelectiveClassifier(
         if request.n_threads is None and self.n_threads is not None:
             request = request._replace(n_threads=as_threads(self.n_threads))
         return self._predictor_for(X).decide(X, request)
+
+    def _stated(self) -> Promise:
+        check_is_fitted(self)
+        return self._fitted.promise
 
     def _class_labels(self) -> Array:
         check_is_fitted(self)

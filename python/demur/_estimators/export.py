@@ -1,71 +1,170 @@
 """From a fitted estimator to a `CompiledModel`."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import block_diag
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from .._runtime.compiled_model import CompiledModel
-from .._runtime.stages import Scaling
+from .._runtime.stages import Columns, GivenScores, LinearColumns, Scaling, Stages
 from .._stored import public
+from .._training.classifier import ClassifierScorer
 from .._training.column_learners import ConstantScore
+from .._training.scorer import PooledScorer, PrecomputedScorer, Scorer
 from .._validation.arrays import Array
 from .._validation.frames import are_shuffled_numbers
-from .ecoc import ECOCClassifier
+from .._validation.parameters import expect_choice
+from .base import SelectiveClassifier
+from .fitted import FittedModel
 from .pipelines import unwrap
 from .supervised_steps import expect_unseen_by_steps
 
+Steps = list[tuple[str, BaseEstimator]]
+
+_WAY_OUT = (
+    "compile_model(model, start='scores') compiles the decision alone, for scores that your own "
+    "runtime computes"
+)
+
 
 @public
-def compile_model(model: BaseEstimator) -> CompiledModel:
-    """A fitted `ECOCClassifier` as plain arrays, for serving without scikit-learn or pickle.
+def compile_model(model: BaseEstimator, start: str = "features") -> CompiledModel:
+    """Turns a fitted model into plain arrays, for serving without scikit-learn or pickle.
 
-    Its learners must be scikit-learn's linear classifiers, or `SVC` or `NuSVC` with a linear, RBF
-    or polynomial kernel, or its scores precomputed. It may stand at the end of a `Pipeline` of
-    `StandardScaler`, `MinMaxScaler`, `MaxAbsScaler` and `RobustScaler`, or inside a fitted search.
+    Parameters
+    ----------
+    model : estimator
+        A fitted `ECOCClassifier` or `RejectClassifier`, alone, at the end of a `Pipeline` or inside
+        a fitted search.
+    start : {"features", "scores"}
+        With "features", the compiled model takes what the estimator takes. That needs precomputed
+        scores, one of scikit-learn's linear classifiers, or in an `ECOCClassifier` also an SVM
+        with a linear, RBF or polynomial kernel. `StandardScaler`, `MinMaxScaler`, `MaxAbsScaler`
+        and `RobustScaler` may stand in front.
+
+        With "scores", any model will do. Only its decision is compiled, and your own runtime
+        computes the input: each classifier's `predict_proba` side by side (`decision_function` if
+        it has none, or with `scores="logits"`), or the `column_scores` of an `ECOCClassifier`. If
+        the decoder reads the features, those follow, as they reach the demur model.
+        `feature_names` names all of these columns.
+
+    Returns
+    -------
+    CompiledModel
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = RejectClassifier(GaussianNB(), reject=MaxReject(0.1)).fit(X, y)
+    >>> compiled = compile_model(model, start="scores")
+    >>> compiled.feature_names
+    ('score_0', 'score_1', 'score_2')
+    >>> compiled.decide(model.estimator_.predict_proba(X[:2])).rejected
+    array([False, False])
     """
+    expect_choice(start, "start", ("features", "scores"))
     steps, last = unwrap(model)
-    if type(last) is not ECOCClassifier:
+    if not isinstance(last, SelectiveClassifier):
         name = f"step {model.steps[-1][0]!r}" if hasattr(model, "steps") else "the model"
         raise TypeError(
-            f"cannot compile {name}: it is a {type(last).__name__}, not a fitted ECOCClassifier"
+            f"cannot compile {name}: it is a {type(last).__name__}, not a fitted ECOCClassifier or "
+            "RejectClassifier"
         )
     check_is_fitted(last)
     expect_unseen_by_steps(steps, last)
-    steps = [part for name, step in steps for part in _thawed(name, step)]
     fitted = last._fitted
-    if fitted.scorer.engine.score is not None:
-        learner = next(
-            (e for e in last.estimators_ if type(e) is not ConstantScore), last.estimator
-        )
-        raise TypeError(
-            f"cannot compile the learners of ECOCClassifier: {learner!r} is not one of "
-            "scikit-learn's linear classifiers or an SVM with a linear, RBF or polynomial kernel, "
-            "or has too many sparse features"
-        )
-    # Scalers in a row make one map (x - center) * factor.
-    centers = np.zeros(last.n_features_in_)
-    factors = np.ones(last.n_features_in_)
+    if start == "scores" and not isinstance(fitted.scorer, PrecomputedScorer):
+        names, stages = _from_scores(fitted)
+    else:
+        names, stages = _from_features(fitted, [] if start == "scores" else steps)
+    return CompiledModel(*copy.deepcopy((fitted.classes.labels, names, stages, fitted.promise)))
+
+
+def _from_features(fitted: FittedModel, steps: Steps) -> tuple[tuple[str, ...] | None, Stages]:
+    steps = [part for name, step in steps for part in _thawed(name, step)]
+    stages = fitted.stages._replace(columns=_columns(fitted.scorer))
+    if steps:
+        names = getattr(steps[0][1], "feature_names_in_", None)
+        scaling = _scaling(steps, fitted.features.count or 0)
+        return None if names is None else tuple(names), stages._replace(scaling=scaling)
+    labels = fitted.features.labels
+    if labels is not None and are_shuffled_numbers(labels):
+        # As names, they are still matched with the numbers of later frames.
+        return tuple(map(str, labels)), stages
+    return fitted.features.names, stages
+
+
+def _columns(scorer: Scorer) -> Columns | None:
+    if scorer.engine.score is None:
+        return scorer.engine.columns
+    if isinstance(scorer, ClassifierScorer):
+        steps, final = unwrap(scorer.estimator)
+        if (columns := scorer.as_linear(final)) is not None:
+            steps = [part for name, step in steps for part in _thawed(name, step)]
+            # The decoder may read the features as they are, so the scalers join the coefficients.
+            scaling = _scaling(steps, columns.coefficients.shape[1])
+            slopes = columns.coefficients * scaling.factors
+            intercepts = columns.intercepts - slopes @ scaling.centers
+            return replace(columns, coefficients=slopes, intercepts=intercepts)
+    learner = next((one for one in scorer.learners if type(one) is not ConstantScore), None)
+    name = "a pool" if isinstance(scorer, PooledScorer) else repr(learner)
+    raise TypeError(
+        f"cannot compile {name} from the "
+        "features. That takes one of scikit-learn's linear classifiers that has seen every class, "
+        "or in an ECOCClassifier also an SVM with a linear, RBF or polynomial kernel and not too "
+        f"many sparse features. {_WAY_OUT}"
+    )
+
+
+def _from_scores(fitted: FittedModel) -> tuple[tuple[str, ...] | None, Stages]:
+    stages = fitted.stages._replace(columns=None)
+    members = getattr(fitted.scorer, "members", [fitted.scorer])
+    if isinstance(members[0], ClassifierScorer):
+        names = [
+            name
+            for number, member in enumerate(members)
+            for name in _score_names(f"score{number}" if members[1:] else "score", member, fitted)
+        ]
+        parts = [member.arrangement() for member in members]
+        slopes = block_diag(*(part.coefficients for part in parts))
+        if not np.array_equal(slopes, np.eye(len(slopes))):
+            intercepts = np.concatenate([part.intercepts for part in parts])
+            stages = stages._replace(columns=LinearColumns(slopes, intercepts, reads_scores=True))
+        if members[0].scores == "log_proba":
+            stages = stages._replace(decoding=GivenScores("proba", len(fitted.classes)))
+    else:
+        names = [f"column_{column}" for column in range(members[0].engine.prepared(False).shape[1])]
+    features = fitted.features.names or [f"x{place}" for place in range(stages.judged_features)]
+    features = features if stages.judged_features else []
+    while set(names) & set(features):
+        names = [f"_{name}" for name in names]
+    return (*names, *features), stages
+
+
+def _score_names(prefix: str, member: ClassifierScorer, fitted: FittedModel) -> list[str]:
+    labels = fitted.classes.labels[member.known].tolist()
+    is_one_margin = member.scores == "logits" and len(labels) == 2
+    return [f"{prefix}_{label}" for label in labels[is_one_margin:]]
+
+
+def _scaling(steps: Steps, n_features: int) -> Scaling:
+    """Scalers in a row make one map (x - center) * factor."""
+    centers = np.zeros(n_features)
+    factors = np.ones(n_features)
     for name, step in steps:
         center, factor = _affine(name, step)
         centers = centers + center / factors
         factors = factors * factor
-    scaling = Scaling(centers, factors) if steps else None
-    names = getattr(steps[0][1] if steps else last, "feature_names_in_", None)
-    if (
-        not steps
-        and fitted.features.labels is not None
-        and are_shuffled_numbers(fitted.features.labels)
-    ):
-        # As names, they are still matched with the numbers of later frames.
-        names = [str(label) for label in fitted.features.labels]
-    stages = copy.deepcopy(fitted.stages._replace(scaling=scaling))
-    return CompiledModel(last.classes_.copy(), None if names is None else tuple(names), stages)
+    return Scaling(centers, factors)
 
 
-def _thawed(name: str, step: BaseEstimator) -> list[tuple[str, BaseEstimator]]:
+def _thawed(name: str, step: BaseEstimator) -> Steps:
     """The steps inside a frozen one."""
     before, last = unwrap(step)
     return [part for inner in before for part in _thawed(*inner)] + [(name, last)]
@@ -78,7 +177,8 @@ def _affine(name: str, step: BaseEstimator) -> tuple[Array | float, Array | floa
         step, "clip", False
     ):
         raise TypeError(
-            f"cannot compile step {name!r}: {step!r} is not one of scikit-learn's affine scalers"
+            f"cannot compile step {name!r}: {step!r} is not one of scikit-learn's affine scalers. "
+            f"{_WAY_OUT}"
         )
     check_is_fitted(step)
     if kind is MinMaxScaler:

@@ -3,14 +3,22 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+
 from .._decoding.base import Candidate
+from .._reject.audit import Promise
+from .._reject.drift import Reference
 from .._reject.outcomes import Outcomes
 from .._reject.rule_list import Reject, RuleList
 from .._runtime.predictor import Predictor
 from .._runtime.stages import Stages
 from .._stored import Versioned, private_record
+from .._training.parts import members_of
 from .._training.scorer import Scorer
 from .._training.seen_rows import SeenRows
+from .._validation.arrays import Rows
+from .._validation.cells import as_cells, row_hashes
 from .._validation.classes import Classes
 from .._validation.features import Features
 from .operation import Operation, operate
@@ -44,6 +52,13 @@ class FittedModel(Versioned):
     def predictor(self) -> Predictor:
         return Predictor(self.features, self.classes.labels, self.stages, self.scorer.engine.score)
 
+    @cached_property
+    def promise(self) -> Promise:
+        operation = self.operation
+        thresholds = np.broadcast_to(self.stages.rejector.thresholds, len(self.classes))
+        reference = Reference.of(operation.chosen.outcomes, thresholds)
+        return Promise(self.classes, operation.reject, operation.point, reference)
+
     def with_reject(self, reject: Reject) -> "FittedModel":
         """The model under rules that need no rows."""
         rules = RuleList(reject)
@@ -60,3 +75,11 @@ class FittedModel(Versioned):
             )
         operation = operate(reject, self.classes, self.operation.options, self.operation.chosen)
         return replace(self, operation=operation)
+
+
+def expect_new_to_frozen_models(estimator: object, X: Rows, n_threads: int | None) -> None:
+    """A frozen demur model knows the rows that it was trained on, unlike other classifiers."""
+    for member in members_of(estimator):
+        fitted = getattr(member, "_fitted", None) if isinstance(member, FrozenEstimator) else None
+        if isinstance(fitted, FittedModel) and fitted.seen is not None:
+            fitted.seen.expect_new(row_hashes(as_cells(X), True, n_threads))

@@ -42,17 +42,17 @@ class Judge:
             for number, candidate in candidates.items():
                 found = self._decide(part, decodings[number], candidate.rejector)
                 decided[number].append(
-                    (found.label.astype(np.int32), found.confidence, found.rejected)
+                    (found.label.astype(np.int32), found.confidence, found.unfamiliar)
                 )
         truth = self.truth[np.concatenate(rows)]
         for number, candidate in candidates.items():
-            answer, confidence, refused = map(
-                np.concatenate, zip(*decided.pop(number), strict=True)
-            )
+            answer, confidence, marked = map(np.concatenate, zip(*decided.pop(number), strict=True))
+            # A model with no familiarity calls only those rows unfamiliar that have no answer.
+            refused, unusual = (None, marked) if candidate.familiarity else (marked, None)
             # Losses of few distinct values that are equal on paper can differ in their last bits.
             has_losses = isinstance(candidate.decoding, LossDecoding)
             outcomes = Outcomes.of(
-                answer, confidence, truth, refused, rounding if has_losses else 0.0
+                answer, confidence, truth, refused, rounding if has_losses else 0.0, unusual
             )
             outcomes = self._with_all_prototypes(outcomes, number, candidate.rejector)
             yield self._on_the_final_scale(outcomes, number, candidate)
@@ -113,8 +113,8 @@ class Judge:
         return np.concatenate(found[0])[order], np.concatenate(found[1])[order]
 
     def _decide(self, held: HeldOut, decoding: Decoding, rejector: Rejector) -> Decisions:
-        """With no threshold, so that only rows with no answer are rejected."""
-        return held.decide(decoding, replace(rejector, thresholds=np.array([-np.inf])))
+        """Every row is rejected, so that all are marked that could be as unfamiliar."""
+        return held.decide(decoding, replace(rejector, thresholds=np.array([np.inf])))
 
 
 def _with_prototypes_of(fold: Decoding, final: Decoding) -> Decoding:

@@ -4,11 +4,12 @@ from collections.abc import Hashable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils import column_or_1d
 
 from .._validation.arrays import Array, as_array
 from .._validation.classes import Classes, is_unknown
-from .._validation.labels import as_labels, distinct, listed_classes
+from .._validation.labels import as_labels, distinct, listed_classes, spelling
 
 # More distinct labels than this, with under two rows each, are identifiers or measurements.
 _MOST_SINGLE_LABELS = 1000
@@ -36,6 +37,16 @@ def number_labels(labels: Array, classes: Classes, weights: Array | None) -> Arr
     return classes.numbers(labels)
 
 
+def expect_known_to(model: BaseEstimator, labels: Array, unknown: Hashable | None) -> None:
+    """A model that was fitted elsewhere sets the classes, unless the user lists them."""
+    try:
+        Classes(np.asarray(model.classes_), unknown=unknown).numbers(labels)
+    except ValueError as error:
+        raise ValueError(
+            f"{error}. Those are the classes of the frozen classifier; list all in `classes`"
+        ) from None
+
+
 def find_classes(labels: Array, listed: ArrayLike | None, unknown: Hashable | None) -> Classes:
     """The classes that the user lists, or else those among `labels`."""
     known = labels[~is_unknown(labels, unknown)]
@@ -46,6 +57,8 @@ def find_classes(labels: Array, listed: ArrayLike | None, unknown: Hashable | No
                 f"y has {len(found):,} distinct labels in {len(known):,} rows, past the limit of "
                 "one for every two rows; it must hold classes, not identifiers or measurements"
             )
+        if unknown is not None and len(known) == len(labels):
+            _expect_no_other_spelling(unknown, found)
     else:
         found = listed_classes(listed, known)
         if is_unknown(found, unknown).any():
@@ -55,3 +68,11 @@ def find_classes(labels: Array, listed: ArrayLike | None, unknown: Hashable | No
             "y has 1 class, but a classifier needs at least 2; list others in `classes`"
         )
     return Classes.from_list(found, unknown)
+
+
+def _expect_no_other_spelling(unknown: Hashable, classes: Array) -> None:
+    for label in classes.tolist():
+        if spelling(label).strip().casefold() == spelling(unknown).strip().casefold():
+            raise ValueError(
+                f"no row has the label {unknown!r} of `unknown`, but some have {label!r}"
+            )

@@ -1,6 +1,7 @@
 """The reject rules around any classifier."""
 
 from collections.abc import Hashable, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -104,6 +105,29 @@ class RejectClassifier(SelectiveClassifier):
         if not isinstance(self.estimator, list | tuple):
             return getattr(scorer, "estimator", None)
         return [member.estimator for member in getattr(scorer, "members", [scorer])]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters. Those of a list's members go by their place, as in `estimator__0__C`."""
+        params: dict[str, Any] = super().get_params(deep)
+        members = self.estimator if deep and isinstance(self.estimator, list | tuple) else ()
+        for place, member in enumerate(members):
+            own = member.get_params() if hasattr(member, "get_params") else {}
+            params |= {f"estimator__{place}__{name}": value for name, value in own.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Sets parameters, also those of a list's members and of a decoder given by its name."""
+        decoder = params.get("decoder", self.decoder)
+        if any(name.startswith("decoder__") for name in params) and not hasattr(
+            decoder, "set_params"
+        ):
+            params["decoder"] = LearnedDecoder()
+        members = params.get("estimator", self.estimator)
+        for place, member in enumerate(members if isinstance(members, list | tuple) else ()):
+            prefix = f"estimator__{place}__"
+            for name in [name for name in params if name.startswith(prefix)]:
+                member.set_params(**{name.removeprefix(prefix): params.pop(name)})
+        return super().set_params(**params)
 
     def _as_decoder(self) -> LearnedDecoder | None:
         if isinstance(self.decoder, LearnedDecoder):

@@ -10,6 +10,7 @@ from .._decoding.familiarity.fitting import Folds, fit_familiarity
 from .._decoding.familiarity.summaries import Sample
 from .._decoding.held_out import CrossFit, HeldOut
 from .._decoding.reranking import spare_work
+from .._training.parts import may_ignore_features
 from .._training.problem import Problem
 from .._training.scorer import Scorer
 from .._training.sources import ScoreSource
@@ -17,9 +18,14 @@ from .._validation.cells import holds_only_numbers
 
 
 def with_features(held: HeldOut, scorer: Scorer, problem: Problem, source: ScoreSource) -> HeldOut:
-    """The columns of precomputed scores and of a kernel matrix are no features, nor are texts."""
+    """The columns of precomputed scores and of a kernel matrix are no features, nor are texts.
+
+    A column that the learners never read, such as an id or a time, must not make a row unfamiliar.
+    """
     data = problem.data
     has_features = not (source.is_precomputed or data.pairwise) and holds_only_numbers(data.X)
+    if has_features and scorer.engine.score is not None:
+        has_features = not may_ignore_features(scorer.learners)
     features = problem.cells if has_features else None
     work = spare_work(scorer.engine, len(problem.classes))
     return replace(held, features=features, spare_work=work)

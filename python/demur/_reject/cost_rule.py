@@ -13,7 +13,9 @@ from .._validation.classes import Classes
 from .._validation.frames import axis_labels
 from .._validation.labels import expect_class_order
 from .._validation.parameters import as_number
+from .operating_point import OperatingPoint, Target
 from .rule import Calibration, Rule
+from .shares import Share
 
 
 @public
@@ -53,6 +55,17 @@ class MinCost(Rule):
     def by_class(self) -> bool:
         """Whether the costs depend on the class."""
         return isinstance(self.error, tuple) or isinstance(self.reject, tuple)
+
+    def audit(self, sample: Calibration, point: OperatingPoint) -> Target | None:
+        """The target is the stated mean cost. As a share of the greatest, it has an interval."""
+        greatest = float(self.table(sample.classes).max())
+        cost = self.mean_cost(sample)
+        if not greatest or cost is None or point.cost is None:
+            return None
+        what = f"of the greatest cost, {greatest:g}, is the mean cost"
+        return Target(
+            what, point.cost / greatest, None, Share(cost / greatest, sample.outcomes.n_rows)
+        )
 
     def cost_table(self, classes: Classes) -> Array | None:
         return self.table(classes)[:, :-1] if self.by_class else None

@@ -77,7 +77,7 @@ class OperatingPoint(Versioned):
         lines = [f"{opening} {self.n_rows:,} held-out rows: {self._describe_rates()}."]
         if self.cost is not None:
             lines[0] += f" The mean cost is {self.cost:.4g} a row."
-        several = len(self.targets) > 1 or self.class_thresholds
+        several = len(self.targets) > 1 or self.class_thresholds or self.cost is not None
         for target in self.targets if self.reject < 1 else ():
             if several or target.confidence_level is not None:
                 lines.append(_describe_target(target))
@@ -90,10 +90,10 @@ class OperatingPoint(Versioned):
     def _describe_rates(self) -> str:
         if self.reject == 1:
             return "every row is rejected, so there are no accepted rows to state a risk for"
-        rejected = f"{_with_interval(self.reject, self.reject_interval)} of rows are rejected"
+        rejected = f"{describe_interval(self.reject, self.reject_interval)} of rows are rejected"
         if math.isnan(self.risk):
             return f"{rejected}; the rows had no labels, so the risk is not known"
-        wrong = f"{_with_interval(self.risk, self.risk_interval)} of accepted rows are wrong"
+        wrong = f"{describe_interval(self.risk, self.risk_interval)} of accepted rows are wrong"
         return f"{rejected}, and {wrong}"
 
 
@@ -102,13 +102,13 @@ def _describe_target(target: Target) -> str:
     if target.confidence_level is not None:
         kind = f"Guarantee, with {_exactly(target.confidence_level)} confidence"
     measured = target.measured
-    found = "there are no such held-out rows"
+    found = "it binds no held-out row that is accepted"
     if not math.isnan(measured.rate):
-        found = f"measured {_with_interval(measured.rate, measured.interval())}"
+        found = f"measured {describe_interval(measured.rate, measured.interval())}"
     return f"{kind}: at most {_exactly(target.limit)} {target.what}; {found}."
 
 
-def _with_interval(rate: float, interval: tuple[float, float]) -> str:
+def describe_interval(rate: float, interval: tuple[float, float]) -> str:
     return f"{percent(rate)} (95% interval {percent(interval[0])} to {percent(interval[1])})"
 
 

@@ -80,6 +80,7 @@ class Outcomes(Versioned):
     -inf to inf. Level -1 holds rows that are always rejected. `squares` sums each row's weight
     times its observation's, which gives the effective count of any cells: weight^2 / squares.
     `detail` is "classes", "errors" if only right and wrong are known, or "none" without labels.
+    `unusual` is the weight of the rows that are called unfamiliar if they are rejected.
     """
 
     lowest: Array
@@ -92,6 +93,7 @@ class Outcomes(Versioned):
     n_rows: int
     rows_per_unit: float
     detail: str
+    unusual: Array | None = None
 
     @classmethod
     def of(
@@ -101,6 +103,7 @@ class Outcomes(Versioned):
         truth: Truth,
         refused: Array | None = None,
         rounding: float = 0.0,
+        unusual: Array | None = None,
     ) -> "Outcomes":
         """Confidences that differ by the relative `rounding` or less share a level."""
         order = np.argsort(confidence)
@@ -134,6 +137,7 @@ class Outcomes(Versioned):
             len(y),
             truth.rows_per_unit,
             "none" if truth.y is None else "classes",
+            None if unusual is None else weight * unusual,
         )
 
     @cached_property
@@ -226,6 +230,7 @@ class Outcomes(Versioned):
             truth=(pair % n_numbers).astype(self.truth.dtype),
             weight=weight,
             squares=weight if self.squares is self.weight else np.bincount(cell, self.squares),
+            unusual=None if self.unusual is None else np.bincount(cell, self.unusual),
         )
 
 

@@ -236,9 +236,12 @@ class MaxMiss(_RateRule):
         return self._target(what, share)
 
     def explain_failure(self, calibration: Calibration) -> str:
+        message = f"{self} can be met only by rejecting every row that could be a miss"
+        message += ", so the model does."
+        needed = rows_needed(self.rate, self.confidence_level)
+        if math.isinf(needed):
+            return f"{message} No number of rows shows a rate of 0; ask for a small one."
         return (
-            f"{self} can be met only by rejecting every row that could be a miss, so the model "
-            f"does. Even with no miss the target takes "
-            f"{rows_needed(self.rate, self.confidence_level):,} held-out rows with these labels, "
-            f"and there are {self._sweep(calibration).n_rows[0]:,.0f}."
+            f"{message} Even with no miss the target takes {needed:,} held-out rows with these "
+            f"labels, and there are {self._sweep(calibration).n_rows[0]:,.0f}."
         )

@@ -13,7 +13,7 @@ from .._stored import Versioned, public
 from .._validation.arrays import Array
 from .._validation.classes import Classes
 from .._validation.parameters import as_number
-from .operating_point import Target
+from .operating_point import OperatingPoint, Target
 from .outcomes import Outcomes
 from .shares import Share
 
@@ -99,6 +99,17 @@ class Rule(Versioned, ABC):
     def measure(self, calibration: Calibration) -> Target | None:
         """The rule's target beside the rate that the thresholds give, if it has a target."""
         return None
+
+    def audit(self, sample: Calibration, point: OperatingPoint) -> Target | None:
+        """`measure` on new rows, for a model that states `point`."""
+        # A target that was met by rejecting all of its rows has nothing to break it.
+        stated = point.class_thresholds
+        thresholds = [
+            stated.get(label, point.threshold) for label in sample.classes.labels.tolist()
+        ]
+        target = self.measure(sample)
+        is_closed = np.isposinf(thresholds)[self.answers(sample.classes)].all()
+        return None if is_closed and target is not None and not target.measured.n_rows else target
 
     def explain_failure(self, calibration: Calibration) -> str | None:
         """A warning that the rule is not met, or only by rejecting all of its rows."""

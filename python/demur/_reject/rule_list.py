@@ -161,10 +161,12 @@ class RuleList:
         others = self._fixed + self._targets
         broken = next((rule for rule in self._budgets if not rule.holds(calibration)), None)
         # Rows that are rejected whatever the rules are no clash between those.
-        if broken is None or not broken.holds(bare):
+        if broken is None or calibration.rejected_share.rate <= bare.rejected_share.rate:
             return None
         alone = {rule: bare.raised(rule.answers(bare.classes), rule.pick(bare)) for rule in others}
-        culprits = [rule for rule in others if not broken.holds(alone[rule])]
+        culprits = [
+            rule for rule in others if alone[rule] is not bare and not broken.holds(alone[rule])
+        ]
         culprits = culprits or [rule for rule in others if alone[rule] is not bare] or others
         return (
             f"these rules clash: {broken} and {' and '.join(map(str, culprits))}. Without the "

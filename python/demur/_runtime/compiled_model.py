@@ -1,5 +1,6 @@
 """A fitted model as plain arrays, for serving without scikit-learn or pickle."""
 
+import copy
 import os
 from functools import cached_property
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._arrays.decisions import Decisions
+from .._reject.audit import Audits, Promise
+from .._reject.operating_point import OperatingPoint
+from .._reject.rule_list import Reject
 from .._stored import Versioned, public
 from .._validation.arrays import Array, Rows
 from .._validation.features import Features
@@ -20,7 +24,7 @@ from .stages import Stages
 
 
 @public
-class CompiledModel(Versioned, DecidesInBatches):
+class CompiledModel(Versioned, DecidesInBatches, Audits):
     """What `compile_model` and `load_model` return. One may serve many threads at once.
 
     Attributes
@@ -32,16 +36,26 @@ class CompiledModel(Versioned, DecidesInBatches):
     threshold : float
         Rows with a lower confidence are rejected; a rule by class may ask more of its answers. To
         change it, compile the estimator again.
+    rule : rule, list of rules, or None
+        What the estimator was asked for.
+    operating_point : OperatingPoint or None
+        The rates that it stated. Both are None for a file of format 1, which does not hold them.
     """
 
     def __init__(
-        self, classes: Array, feature_names: tuple[str, ...] | None, stages: Stages
+        self,
+        classes: Array,
+        feature_names: tuple[str, ...] | None,
+        stages: Stages,
+        promise: Promise | None = None,
     ) -> None:
         self.classes = classes
         self.feature_names = feature_names
         self._stages = Stages(*stages)
+        self._promise = promise
         engine = Engine(self._stages)
-        self.n_features, n_classes = engine.prepared(False).shape
+        self.n_features = engine.n_inputs
+        n_classes = engine.prepared(False).shape[1]
         engine.decide(np.empty((0, self.n_features)))  # This checks the stages against each other.
         if (
             classes.shape != (n_classes,)
@@ -58,6 +72,22 @@ class CompiledModel(Versioned, DecidesInBatches):
     @property
     def threshold(self) -> float:
         return float(self._stages.rejector.thresholds.min())
+
+    @property
+    def rule(self) -> Reject:
+        return None if self._promise is None else copy.copy(self._promise.reject)
+
+    @property
+    def operating_point(self) -> OperatingPoint | None:
+        return None if self._promise is None else self._promise.point
+
+    def _stated(self) -> Promise:
+        if self._promise is None:
+            raise ValueError(
+                "this model was saved without its held-out rows' shares, which an audit compares "
+                "with; compile the estimator again"
+            )
+        return self._promise
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -82,7 +112,7 @@ class CompiledModel(Versioned, DecidesInBatches):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes to exactly this path. A reader sees the old file or the whole new one."""
-        model_file.write(path, self.classes, self.feature_names, self._stages)
+        model_file.write(path, self.classes, self.feature_names, self._stages, self._promise)
 
     def _decide(self, X: Rows, request: Request) -> Decisions:
         return self._predictor.decide(X, request)

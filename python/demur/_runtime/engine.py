@@ -26,7 +26,16 @@ from .._validation.core_rows import as_core_rows, as_csr_arrays
 from .._validation.missing import apply_to_valid_rows
 from .._validation.parameters import as_threads
 from .request import PLAIN, Request
-from .stages import Columns, Decoding, Familiarity, GivenScores, KernelColumns, Rejector, Stages
+from .stages import (
+    Columns,
+    Decoding,
+    Familiarity,
+    GivenScores,
+    KernelColumns,
+    LinearColumns,
+    Rejector,
+    Stages,
+)
 
 # A block has at most this many rows, and this many entries if it has to be copied.
 BLOCK_ROWS = 1 << 18
@@ -72,6 +81,13 @@ class Engine:
     def __init__(
         self, stages: Stages, score: ScoreFunction | None = None, classes: Array | None = None
     ) -> None:
+        # The core reads a tile's scores and its features from the same place, or from two.
+        self._arrangement = None
+        columns = stages.columns
+        reads_more = stages.familiarity is not None or stages.decoded_features
+        if isinstance(columns, LinearColumns) and columns.reads_scores and reads_more:
+            self._arrangement = columns
+            stages = stages._replace(columns=None)
         self.stages = stages
         self.columns = stages.columns
         self.score = score
@@ -106,9 +122,17 @@ class Engine:
             model = self._prepared[single] = _core.Model(
                 Stages(*map(_aligned, self.stages)), single
             )
-            if self.score is None and not self._takes_both:
+            if self.score is None and not self._takes_both and self._arrangement is None:
                 self._takes_as_is[SINGLE if single else DOUBLE] = model
         return model
+
+    @property
+    def n_inputs(self) -> int:
+        """The columns of an input that holds the scores or the features, or both."""
+        n_first = self.prepared(False).shape[0]
+        if self._arrangement is not None:
+            n_first = self._arrangement.coefficients.shape[1]
+        return n_first + (self.stages.judged_features if self._takes_both else 0)
 
     def decide(self, X: Rows, request: Request = PLAIN) -> Decisions:
         """Decisions with the labels of `classes`, or without those with class numbers."""
@@ -243,13 +267,18 @@ class Engine:
             features = as_cells(block) if reads_features else None
         elif self._takes_both:
             block, features = self._split(block)
+        if self._arrangement is not None:
+            given = as_floats(_with_nan(block), "X", 2)
+            slopes = self._arrangement.coefficients.astype(given.dtype)
+            with np.errstate(invalid="ignore"):
+                block = given @ slopes.T + self._arrangement.intercepts.astype(given.dtype)
         model, rows, dtype = self._convert_input(block, first, rejects_invalid)
         return _Converted(
             model, rows, None if features is None else as_core_rows(features, dtype), dtype
         )
 
     def _split(self, table: Rows) -> tuple[Array, Rows]:
-        n_scores = self.prepared(False).shape[0]
+        n_scores = self.n_inputs - self.stages.judged_features
         if is_sparse(table):
             return table[:, :n_scores].toarray(), table[:, n_scores:]
         table = as_floats(_with_nan(table), "X", 2)

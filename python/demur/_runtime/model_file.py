@@ -3,23 +3,24 @@
 import json
 import math
 import os
-import secrets
 import tokenize
 import zipfile
 import zlib
 from dataclasses import fields
-from pathlib import Path
 from typing import Any, BinaryIO, get_args
 
 import numpy as np
 
 from .._migration import upgrade_file
+from .._reject.audit import Promise
 from .._validation.arrays import Array
+from .atomic import replacing
+from .promise_document import describe_promise, read_promise
 from .stages import (
     Columns,
+    Decoding,
     Familiarity,
-    LearnedDecoding,
-    LossDecoding,
+    GivenScores,
     Neighbourhood,
     Recalibration,
     Rejector,
@@ -38,6 +39,7 @@ FAULTS = (
     ValueError,
     TypeError,
     LookupError,
+    AttributeError,
     OverflowError,
     EOFError,
     OSError,
@@ -52,7 +54,7 @@ FAULTS = (
 _RECORDS: dict[str, tuple[Any, ...]] = {
     "scaling": (Scaling,),
     "columns": get_args(Columns),
-    "decoding": (LossDecoding, LearnedDecoding),
+    "decoding": get_args(Decoding),
     "terms": get_args(Term),
     "reranking": (Reranking,),
     "spaces": (Neighbourhood,),
@@ -71,6 +73,7 @@ def write(
     classes: Array,
     feature_names: tuple[str, ...] | None,
     stages: Stages,
+    promise: Promise | None,
 ) -> None:
     arrays: dict[str, Any] = {"format_version": np.array(FORMAT_VERSION)}
     document: dict[str, Any] = {"feature_names": feature_names}
@@ -84,23 +87,12 @@ def write(
         arrays["classes"] = classes
     for role, record in stages._asdict().items():
         document[role] = None if record is None else _describe(record, role, arrays)
+    document["promise"] = None if promise is None else describe_promise(promise)
     arrays["document"] = np.frombuffer(json.dumps(document, allow_nan=False).encode(), np.uint8)
     _expect_size(sum(array.nbytes for array in arrays.values()), MAX_BYTES)
 
-    target = Path(path).resolve()
-    # A missing folder is then reported under its own name, not the draft's.
-    target.parent.stat()
-    draft = target.with_name(f".demur-{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.savez(file, **arrays)
 
 
 def _describe(record: Any, path: str, arrays: dict[str, Array]) -> dict[str, Any]:
@@ -121,7 +113,7 @@ def _describe(record: Any, path: str, arrays: dict[str, Array]) -> dict[str, Any
     return entry
 
 
-def read(file: BinaryIO) -> tuple[Array, tuple[str, ...] | None, Stages]:
+def read(file: BinaryIO) -> tuple[Array, tuple[str, ...] | None, Stages, Promise | None]:
     arrays = _read_arrays(file)
     if "format_version" not in arrays:
         raise ValueError("it is not a demur model")
@@ -151,6 +143,7 @@ def read(file: BinaryIO) -> tuple[Array, tuple[str, ...] | None, Stages]:
         classes,
         None if names is None else tuple(_listed(names, "feature_names", (str,))),
         stages,
+        None if document["promise"] is None else read_promise(document["promise"], classes),
     )
 
 
@@ -218,4 +211,6 @@ def _read_record(role: str, entry: dict[str, Any] | None) -> Any:
         must_be_finite = isinstance(value, float | np.ndarray) and name not in _MAY_BE_INFINITE
         if must_be_finite and not np.isfinite(value).all():
             raise ValueError(f"{role}.{name} is not finite")
+    if record is GivenScores and values["scores"] == "columns":
+        raise ValueError("decoding passes the scores on, and decides nothing")
     return record(**values)

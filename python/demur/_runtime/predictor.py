@@ -11,7 +11,7 @@ from .._validation.frames import index_of
 from .._validation.parameters import as_threads
 from .engine import Engine, ScoreFunction
 from .request import Request
-from .stages import GivenScores, Stages
+from .stages import Stages
 
 
 class Predictor:
@@ -27,7 +27,7 @@ class Predictor:
         self._features = features
         self._row_shape = (features.count,)
         self._classes = classes
-        takes_scores = stages.columns is None or isinstance(stages.decoding, GivenScores)
+        takes_scores = getattr(stages.columns, "reads_scores", stages.columns is None)
         self._takes_one_score = takes_scores and score is None and features.count == 1
         self._engine = Engine(stages, score, classes)
         # Costs by class change the answers of `decide`, but not the most probable class.

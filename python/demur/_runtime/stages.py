@@ -25,13 +25,20 @@ class Scaling(Versioned):
 @private_record
 @dataclass(frozen=True, eq=False)
 class LinearColumns(Versioned):
-    """Linear learners. With `used`, only those of `n_features` features have coefficients."""
+    """Linear learners. With `used`, only those of `n_features` features have coefficients.
+
+    The margins may then become the logs of their sigmoids, and then their softmax. With
+    `reads_scores` the input is no features but a classifier's own scores, which this arranges.
+    """
 
     kind: ClassVar[str] = "linear"
     coefficients: Array
     intercepts: Array
     used: Array | None = None
     n_features: int | None = None
+    log_sigmoid: bool = False
+    softmax: bool = False
+    reads_scores: bool = False
 
 
 @private_record

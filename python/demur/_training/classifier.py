@@ -6,18 +6,21 @@ from functools import cached_property
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from .._decoding.held_out import HeldOut
 from .._runtime.engine import Engine
+from .._runtime.stages import LinearColumns
 from .._stored import private_record
-from .._validation.arrays import Array, Rows, as_array, count_rows, expect_finite
+from .._validation.arrays import Array, Rows, as_array, count_rows, expect_finite, is_sparse
 from .._validation.labels import class_numbers
 from .answers import expect_answers_follow_scores
+from .column_learners import is_linear
 from .data import TrainingData
 from .inputs import copy_rows, expect_plain_rows, may_overwrite_rows, with_sorted_indices
-from .log_proba import has_exact_log_proba, log_proba
+from .log_proba import has_exact_log_proba, log_proba, margin_link
 from .parts import all_parts, will_have
 from .routing import fit_learner
 from .scorer import Scorer
@@ -25,6 +28,7 @@ from .splits import Round, Split
 
 # How far a class that the classifier never saw lies below its least score.
 _ABSENT_GAP = 50.0
+_FAR_BELOW = 1e3
 # The final classifier has no held-out rows, so its answers are checked on some of its own.
 _CHECKED_ROWS = 1000
 
@@ -42,8 +46,51 @@ class ClassifierScorer(Scorer):
     classes: Array
     kernel_rows: Array | None = None
 
+    @property
+    def learners(self) -> list[object]:
+        return [self.estimator]
+
     def _build_engine(self) -> Engine:
-        return Engine.for_scoring(len(self.classes), score=self.call)
+        # A wrapper may change the rows, and a frozen one does not.
+        is_frozen = isinstance(self.estimator, FrozenEstimator)
+        columns = self.as_linear(self.estimator.estimator if is_frozen else self.estimator)
+        return Engine.for_scoring(len(self.classes), columns, None if columns else self.call)
+
+    @cached_property
+    def known(self) -> Array:
+        """The number of each class that the classifier knows, in the order of its own scores."""
+        own = np.asarray(self.estimator.classes_)
+        return class_numbers(own, self.classes, "the estimator's classes_")
+
+    def as_linear(self, final: BaseEstimator) -> LinearColumns | None:
+        """The scores as a map of what the innermost classifier reads, if they are known as one."""
+        if not is_linear(final) or self.kernel_rows is not None:
+            return None
+        link = (1.0, False) if self.scores == "logits" else margin_link(final)
+        if link is None or len(self.known) < len(self.classes):
+            return None
+        factor, log_sigmoid = link
+        slopes = np.atleast_2d(final.coef_.toarray() if is_sparse(final.coef_) else final.coef_)
+        margins = np.c_[slopes, np.broadcast_to(final.intercept_, len(slopes))].astype(float)
+        if len(margins) == 1:
+            margins = factor * np.r_[-margins, margins] / 2
+        margins = margins[np.argsort(self.known)]
+        return LinearColumns(
+            margins[:, :-1].copy(),
+            margins[:, -1].copy(),
+            log_sigmoid=log_sigmoid,
+            softmax=self.scores == "proba",
+        )
+
+    def arrangement(self) -> LinearColumns:
+        """From the classifier's own probabilities or margins to a score for each class."""
+        slopes = np.eye(len(self.classes))[:, self.known]
+        if self.scores != "logits":
+            return LinearColumns(slopes, np.zeros(len(slopes)), reads_scores=True)
+        intercepts = -_FAR_BELOW * (1 - slopes.sum(axis=1))
+        if len(self.known) == 2:
+            slopes = slopes @ [[-0.5], [0.5]]
+        return LinearColumns(slopes, intercepts, reads_scores=True)
 
     @cached_property
     def _may_overwrite_rows(self) -> bool:
@@ -59,9 +106,7 @@ class ClassifierScorer(Scorer):
         table = np.zeros((count_rows(X), len(self.classes)))
         if not len(table):
             return table
-        known = class_numbers(
-            np.asarray(self.estimator.classes_), self.classes, "the estimator's classes_"
-        )
+        known = self.known
         given = self._own_scores(self.estimator_input(X))
         if given.shape[1] != len(known):
             raise ValueError(

@@ -86,6 +86,10 @@ class ColumnLearners(Scorer):
     arrays_only: bool = False
     sparse_rows: bool = False
 
+    @property
+    def learners(self) -> list[object]:
+        return [*self.estimators]
+
     def _build_engine(self) -> Engine:
         columns = self.stack()
         return Engine.for_scoring(len(self.estimators), columns, None if columns else self.call)

@@ -9,7 +9,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 
 from .._validation.arrays import Rows, expect_no_dates, expect_unmasked, is_sparse
 from .._validation.frames import date_columns
-from .parts import all_parts, is_from
+from .parts import all_parts, is_from, runs_own_code
 
 # The parts of scikit-learn that can drop a column of dates, or make features of it.
 _READ_DATES = (ColumnTransformer, FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
@@ -34,8 +34,7 @@ def may_overwrite_rows(estimator: BaseEstimator) -> bool:
         params = part.get_params(deep=False)
         if not all(params.get(name, True) for name in ("copy", "copy_X", "copy_x")):
             return True
-        is_foreign_step = hasattr(part, "transform") and not is_from(part, "sklearn")
-        if is_foreign_step or isinstance(part, FunctionTransformer):
+        if runs_own_code(part):
             return True
     return False
 

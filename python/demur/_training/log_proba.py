@@ -43,12 +43,21 @@ def _is_logistic(final: BaseEstimator) -> bool:
     return type(final) in _LOGISTIC or (type(final) is SGDClassifier and final.loss == "log_loss")
 
 
-def _from_margins(final: BaseEstimator, margins: Array) -> Array:
+def margin_link(final: BaseEstimator) -> tuple[float, bool] | None:
+    """What turns a logistic classifier's margins into logits: a factor, then a log-sigmoid."""
+    if not _is_logistic(final):
+        return None
     # scikit-learn 1.6 and 1.7 have this parameter, and fit liblinear one class against the rest.
     multi_class = getattr(final, "multi_class", None)
+    if len(final.classes_) == 2:
+        return 2.0 if multi_class == "multinomial" else 1.0, False
+    return 1.0, type(final) is SGDClassifier or multi_class == "ovr" or final.solver == "liblinear"
+
+
+def _from_margins(final: BaseEstimator, margins: Array) -> Array:
+    link = margin_link(final)
+    assert link is not None
+    factor, log_sigmoid = link
     if margins.ndim == 1:
-        log_odds = 2 * margins if multi_class == "multinomial" else margins
-        return log_expit(np.c_[-log_odds, log_odds])
-    if type(final) is SGDClassifier or multi_class == "ovr" or final.solver == "liblinear":
-        margins = log_expit(margins)
-    return log_softmax(margins, axis=1)
+        return log_expit(np.c_[-factor * margins, factor * margins])
+    return log_softmax(log_expit(margins) if log_sigmoid else margins, axis=1)

@@ -3,12 +3,15 @@
 import copy
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import StackingClassifier
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.semi_supervised import SelfTrainingClassifier
 
 
@@ -52,6 +55,27 @@ def will_have(estimator: BaseEstimator, method: str) -> bool:
     if hasattr(estimator, method):
         return True
     return not hasattr(estimator, "classes_") and hasattr(final_classifier(estimator), method)
+
+
+def may_ignore_features(fitted: object) -> bool:
+    """Whether a step drops some columns of X, such as an id, or runs the user's own code."""
+    for part in all_parts(fitted):
+        if isinstance(part, ColumnTransformer):
+            # Inside an ensemble or a search it is not fitted, and may leave out anything.
+            steps = getattr(
+                part, "transformers_", [*part.transformers, ("", part.remainder, "any")]
+            )
+            if any(step == "drop" and np.size(columns) for _, step, columns in steps):
+                return True
+        elif runs_own_code(part):
+            return True
+    return False
+
+
+def runs_own_code(part: BaseEstimator) -> bool:
+    """Whether it is a step that scikit-learn did not write."""
+    is_foreign_step = hasattr(part, "transform") and not is_from(part, "sklearn")
+    return is_foreign_step or isinstance(part, FunctionTransformer)
 
 
 def is_from(part: object, package: str) -> bool:

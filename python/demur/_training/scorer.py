@@ -18,6 +18,11 @@ class Scorer(Versioned, ABC):
         """The engine whose `tabulate` gives the scores."""
         return self._build_engine()
 
+    @property
+    def learners(self) -> list[object]:
+        """The fitted estimators behind the scores."""
+        return []
+
     @abstractmethod
     def _build_engine(self) -> Engine: ...
 
@@ -40,6 +45,10 @@ class PooledScorer(Scorer):
     """The scores of several classifiers, side by side."""
 
     members: tuple[Scorer, ...]
+
+    @property
+    def learners(self) -> list[object]:
+        return [learner for member in self.members for learner in member.learners]
 
     def _build_engine(self) -> Engine:
         width = sum(member.engine.prepared(False).shape[1] for member in self.members)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._reject.shares import p_values
+from .._reject.shares import p_values, upper_bound
 from .._stored import Versioned, private_record
 from .._validation.arrays import Array
 
 _MOST_HASHES = 4096
-# An overlap beyond the natural one moves a risk by at most as much, relatively.
-_TOLERATED = 0.1
+# An overlap beyond the natural one moves a risk by several times as much, relatively. But where
+# rows repeat by nature, how often they do varies from one period to the next.
+_TOLERATED = 0.01
+_NATURAL_VARIATION = 0.5
 _SIGNIFICANCE = 1e-3
 
 
@@ -42,7 +44,14 @@ class SeenRows(Versioned):
     def expect_new(self, hashes: Array) -> None:
         in_range = hashes[hashes <= np.uint64(self.limit)]
         n_new = np.count_nonzero(~np.isin(in_range, self.hashes))
-        least_new = (1 - self.natural) * (1 - _TOLERATED)
+        # Twins come in pairs, so the natural share is known as well as from half of the rows.
+        n_pairs = len(self.hashes) / 2
+        most = (
+            float(upper_bound(self.natural * n_pairs, n_pairs, 0.99))
+            if self.natural > 1e-3
+            else 0.0
+        )
+        least_new = (1 - most - _NATURAL_VARIATION * min(most, 1 - most)) * (1 - _TOLERATED)
         if p_values(np.array([n_new]), len(in_range), least_new)[0] < _SIGNIFICANCE:
             raise ValueError(
                 f"about {1 - n_new / len(in_range):.0%} of these rows were used to train this "

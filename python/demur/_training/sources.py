@@ -256,7 +256,9 @@ class PrecomputedClassScores(_Precomputed):
             slopes, intercepts = (
                 ([-0.5, 0.5], [0.0, 0.0]) if self.are_logits else ([-1.0, 1.0], [1.0, 0.0])
             )
-            scorer = PrecomputedScorer(2, LinearColumns(np.c_[slopes], np.array(intercepts)))
+            scorer = PrecomputedScorer(
+                2, LinearColumns(np.c_[slopes], np.array(intercepts), reads_scores=True)
+            )
         elif scores.shape[1] != n_classes:
             raise ValueError(
                 f"X has {scores.shape[1]} columns, but there are {n_classes} classes; give a "

@@ -105,7 +105,7 @@ def expect_class_order(axes: tuple[tuple[Hashable, ...], ...], classes: Array, n
     A label may be a class or its number, also behind a prefix or before a suffix, as in "p_cat".
     """
     listed = classes.astype("M8[us]") if classes.dtype.kind == "M" else classes
-    expected = [_spelling(label) for label in listed.tolist()]
+    expected = [spelling(label) for label in listed.tolist()]
     for labels in axes:
         if len(labels) == len(expected) and _is_reordered(labels, expected):
             raise ValueError(
@@ -114,7 +114,7 @@ def expect_class_order(axes: tuple[tuple[Hashable, ...], ...], classes: Array, n
             )
 
 
-def _spelling(label: Hashable) -> str:
+def spelling(label: Hashable) -> str:
     if isinstance(label, bytes):
         return label.decode(errors="replace")
     if isinstance(label, float) and label.is_integer():
@@ -123,7 +123,7 @@ def _spelling(label: Hashable) -> str:
 
 
 def _is_reordered(labels: tuple[Hashable, ...], classes: list[str]) -> bool:
-    found = [_spelling(label) for label in labels]
+    found = [spelling(label) for label in labels]
     numbers = [str(number) for number in range(len(classes))]
     for texts, names in (
         (found, classes),

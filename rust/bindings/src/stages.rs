@@ -3,7 +3,7 @@
 //! A record's `kind` says which of the structs below reads its attributes.
 
 use demur_core::{
-    ClassColumns, Columns, Csr, Decoder, ExpectedCosts, Kernel, Model, Real, Rejector,
+    ClassColumns, Columns, Csr, Decoder, ExpectedCosts, Kernel, MarginLink, Model, Real, Rejector,
 };
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
@@ -32,6 +32,12 @@ impl Stages<'_> {
         let decoder = decoder(&self.decoding)?;
         let rejector = rejector(&self.rejector)?;
         let mut model = Model::new(columns, decoder, rejector).or_raise()?;
+        if let Some(record) = &self.columns
+            && kind(record)? == "linear"
+        {
+            let LinkRecord { log_sigmoid, softmax } = record.extract()?;
+            model = model.with_link(MarginLink { log_sigmoid, softmax });
+        }
         if let Some(familiarity) = &self.familiarity {
             model = model.with_familiarity(familiarity.build()?).or_raise()?;
         }
@@ -91,6 +97,12 @@ struct LinearRecord<'py> {
     intercepts: PyReadonlyArray1<'py, f64>,
     used: Option<PyReadonlyArray1<'py, i32>>,
     n_features: Option<usize>,
+}
+
+#[derive(FromPyObject)]
+struct LinkRecord {
+    log_sigmoid: bool,
+    softmax: bool,
 }
 
 impl LinearRecord<'_> {

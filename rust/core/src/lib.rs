@@ -55,7 +55,7 @@ mod training;
 mod weights;
 
 pub use code::{Code, MAX_CLASSES, MAX_CODE_ENTRIES, MAX_COLUMNS};
-pub use columns::{Columns, Kernel};
+pub use columns::{Columns, Kernel, MarginLink};
 pub use compute::Compute;
 pub use csr::Csr;
 pub use decision::*;

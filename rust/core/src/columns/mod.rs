@@ -1,8 +1,10 @@
 //! The scores of all columns from the features, for linear learners and kernel machines.
 
 mod kernel;
+mod link;
 
 pub use kernel::Kernel;
+pub use link::MarginLink;
 
 use fearless_simd::Simd;
 

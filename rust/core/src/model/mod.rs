@@ -15,7 +15,7 @@ use std::ops::Range;
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use crate::columns::Columns;
+use crate::columns::{Columns, MarginLink};
 use crate::compute::{Compute, parts_for};
 use crate::decision::{Confidence, Decoded, Outputs, Rejector};
 use crate::decoders::top_two::top_two;
@@ -24,7 +24,7 @@ use crate::error::{Error, Result, expect_all, expect_size};
 use crate::familiarity::{Familiarity, Waiting};
 use crate::input::{Input, Scaling};
 use crate::real::Real;
-use crate::simd::lanes::{Lanes, zeros};
+use crate::simd::lanes::{self, Lanes, zeros};
 use crate::simd::tile::{MAX_LANES, store};
 use reader::Reader;
 
@@ -44,6 +44,7 @@ pub struct Model<T> {
     /// One for each column of the input, or empty.
     scaling: Vec<Scaling<T>>,
     columns: Option<Columns<T>>,
+    link: MarginLink,
     decoder: Decoder<T>,
     rejector: Rejector<T>,
     familiarity: Option<Familiarity<T>>,
@@ -57,6 +58,7 @@ impl<T: Real> From<LossDecoder<T>> for Model<T> {
         Self {
             scaling: Vec::new(),
             columns: None,
+            link: MarginLink::default(),
             decoder: Decoder::Loss(decoder),
             rejector: rejector.expect("the settings are valid"),
             familiarity: None,
@@ -81,7 +83,8 @@ impl<T: Real> Model<T> {
         }
         rejector.check(decoding.classes)?;
         let names = Names { input: "X", owner: "model's input" };
-        Ok(Self { scaling: Vec::new(), columns, decoder, rejector, familiarity: None, names })
+        let link = MarginLink::default();
+        Ok(Self { scaling: Vec::new(), columns, link, decoder, rejector, familiarity: None, names })
     }
 
     /// Each column of the input becomes `(x - center) * factor` first.
@@ -94,6 +97,11 @@ impl<T: Real> Model<T> {
         let scaling = std::iter::zip(centers, factors)
             .map(|(&center, &factor)| Scaling { center: T::of(center), factor: T::of(factor) });
         Ok(Self { scaling: scaling.collect(), ..self })
+    }
+
+    /// The column scores go through `link` before they are decoded.
+    pub fn with_link(self, link: MarginLink) -> Self {
+        Self { link, ..self }
     }
 
     /// Rows that are unlike the training rows get a lower confidence.
@@ -234,7 +242,11 @@ impl<T: Real> Model<T> {
             let place = first - rows.start;
             let is_last = first + count == rows.end;
             let scores = reader.read(simd, [first, count], buffer, scratch)?;
-            let max_abs = reader.check(simd, scores, [first, count])?;
+            let mut max_abs = reader.check(simd, scores, [first, count])?;
+            if self.link != MarginLink::default() {
+                self.link.apply::<S, T>(simd, scores);
+                max_abs = lanes::max_abs::<S, T>(simd, scores);
+            }
             let mut refused = reader.invalid;
             let top = match &self.decoder {
                 Decoder::Loss(decoder) => {

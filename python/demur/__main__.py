@@ -1,0 +1,5 @@
+"""`python -m demur`."""
+
+from ._cli.main import main
+
+raise SystemExit(main())

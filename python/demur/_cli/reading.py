@@ -1,0 +1,195 @@
+"""Parquet and CSV files as batches of a model's features and of the columns to keep."""
+
+import glob
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from .._runtime.compiled_model import CompiledModel
+from .._validation.arrays import Array
+
+PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
+# A batch has at most this many rows, and this many cells.
+_BATCH_ROWS = 1 << 16
+_BATCH_CELLS = 1 << 21
+# What pandas, and then DuckDB, call the nameless column of a stored index.
+_INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0|column0+")
+# How R, pandas and databases write an empty cell.
+_MISSING = pa.array(["", "NA", "N/A", "null", "NULL", "None"])
+_FLAGS = pa.array(["false", "true"])
+
+
+class Batch(NamedTuple):
+    features: Array
+    kept: pa.RecordBatch
+
+
+def find_files(pattern: str) -> list[Path]:
+    if Path(pattern).is_dir():
+        raise ValueError(
+            f"{pattern} is a folder; name its files, as in '{Path(pattern, '*.parquet')}'"
+        )
+    names = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+    if not names:
+        raise ValueError(f"no file matches {pattern}")
+    return [Path(name) for name in names]
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in PARQUET_SUFFIXES
+
+
+def count_rows(paths: list[Path]) -> int | None:
+    """The rows of all files, if they can be known without reading them."""
+    if not all(map(is_parquet, paths)):
+        return None
+    return sum(pq.read_metadata(path).num_rows for path in paths)
+
+
+@dataclass(frozen=True)
+class Reader:
+    model: CompiledModel
+    keep: list[str]
+
+    def batches(self, path: Path) -> Iterator[Batch]:
+        """At least one, so that an empty file still gives the types of its columns."""
+        size = int(np.clip(_BATCH_CELLS // self.model.n_features, 1, _BATCH_ROWS))
+        first_row = 0
+        try:
+            read = self._read_parquet if is_parquet(path) else self._read_csv
+            features, schema, batches = read(path, size)
+            yield self._split(pa.RecordBatch.from_pylist([], schema), features, 0)
+            for batch in batches:
+                yield self._split(batch, features, first_row)
+                first_row += len(batch)
+        except Exception as error:
+            raise ValueError(f"cannot read {path}: {_cause(error)}") from error
+
+    def _read_parquet(
+        self, path: Path, size: int
+    ) -> tuple[list[str], pa.Schema, Iterator[pa.RecordBatch]]:
+        # Without a buffer, each column of a whole row group would be held in memory.
+        file = pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
+        schema = file.schema_arrow
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        features = self._features(schema.names, index)
+        wanted = list(dict.fromkeys([*features, *self.keep]))
+        return features, schema, file.iter_batches(size, columns=wanted, use_threads=False)
+
+    def _read_csv(
+        self, path: Path, size: int
+    ) -> tuple[list[str], pa.Schema, Iterator[pa.RecordBatch]]:
+        import duckdb
+
+        settings = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+        connection = duckdb.connect(config=settings).execute("SET enable_progress_bar = false")
+        # All cells are read as text, so that an id keeps its leading zeros.
+        table = connection.read_csv(
+            glob.escape(str(path.absolute())),
+            header=True,
+            all_varchar=True,
+            comment="",
+            hive_partitioning=False,
+        )
+        reader = table.to_arrow_reader(size)
+        names = reader.schema.names
+        wanted: list[str] = [*(self.model.feature_names or names), *self.keep]
+        if (
+            all(map(_is_number, names))
+            and names != [str(place) for place in range(len(names))]
+            and not self.model.feature_names
+        ):
+            raise ValueError("its first row holds numbers; add a header row that names the columns")
+        # DuckDB renames the second of two equal names in this way.
+        names = [
+            name
+            if name.removesuffix("_1") not in names or name in wanted
+            else name.removesuffix("_1")
+            for name in names
+        ]
+        index = [name for name in names[:1] if _INDEX_NAME.fullmatch(name)]
+        return self._features(names, index), reader.schema, map(_without_empty_rows, reader)
+
+    def _features(self, names: list[str], index: list[str]) -> list[str]:
+        """The file's columns that the model reads, in its order."""
+        features = list(self.model.feature_names or ())
+        if missing := [name for name in [*features, *self.keep] if name not in names]:
+            raise ValueError(
+                f"it lacks the columns {_some(missing)}. Its header row holds {_some(names)}"
+            )
+        if repeated := [name for name in [*features, *self.keep] if names.count(name) > 1]:
+            raise ValueError(f"it has several columns named {repeated[0]!r}; keep one")
+        if features:
+            return features
+        columns = [name for name in names if name not in index]
+        others = [name for name in columns if name not in self.keep]
+        if len(others) == self.model.n_features:
+            return others
+        raise ValueError(
+            f"the model has no feature names and takes {self.model.n_features} columns by "
+            f"position, but besides those of --keep the file has {len(others)}: {_some(others)}"
+        )
+
+    def _split(self, batch: pa.RecordBatch, features: list[str], first_row: int) -> Batch:
+        is_single = all(batch.schema.field(name).type == pa.float32() for name in features)
+        table = np.empty((len(batch), len(features)), "f4" if is_single else "f8", order="F")
+        for place, name in enumerate(features):
+            table[:, place] = _as_numbers(batch[name], name, first_row)
+        return Batch(table, batch.select(self.keep))
+
+
+def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    if not batch.column(0).null_count:
+        return batch
+    return batch.filter(np.any([column.is_valid().to_numpy(False) for column in batch], axis=0))
+
+
+def _as_numbers(column: pa.Array, name: str, first_row: int) -> Array:
+    """An empty cell becomes NaN."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _as_numbers(column.dictionary_decode(), name, first_row)
+    if pa.types.is_temporal(kind) or pa.types.is_nested(kind):
+        raise ValueError(f"the column {name!r} holds {kind}, but must hold numbers")
+    if pa.types.is_floating(kind):
+        return np.asarray(column.to_numpy(zero_copy_only=False))
+    try:
+        return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    except pa.ArrowInvalid:
+        pass
+    texts = pc.utf8_trim_whitespace(column)
+    flags = pc.index_in(pc.utf8_lower(texts), _FLAGS).cast(texts.type)
+    texts = pc.if_else(pc.is_in(texts, _MISSING), None, pc.coalesce(flags, texts))
+    try:
+        return np.asarray(texts.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    except pa.ArrowInvalid:
+        row = next(row for row in range(len(texts)) if not _is_number(texts[row].as_py()))
+        raise ValueError(
+            f"row {first_row + row + 1} of the column {name!r} holds {column[row].as_py()!r:.60}, "
+            "which is no plain number; write it as in 1234.5, or leave the cell empty"
+        ) from None
+
+
+def _is_number(text: str | None) -> bool:
+    try:
+        pa.scalar(text, pa.string()).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+    return ", ".join(f"{name!r:.60}" for name in names[:8]) + more
+
+
+def _cause(error: Exception) -> str:
+    """DuckDB goes on to list options of its own, which users of the command cannot set."""
+    return re.split(r"Possible [Ff]ixes|Possible Solution|The search space", str(error))[0]

@@ -1,0 +1,25 @@
+"""What a model takes and promises, in words."""
+
+from .._reject.rule_list import RuleList
+from .._runtime.compiled_model import CompiledModel
+
+
+def describe_model(model: CompiledModel) -> str:
+    # `repr` keeps a name's control characters from reaching the terminal.
+    columns = "read by position"
+    if model.feature_names is not None:
+        columns = f"matched by name: {', '.join(map(repr, model.feature_names))}"
+    classes = ", ".join(map(repr, model.classes.tolist()))
+    lines = [
+        f"Takes {model.n_features:,} columns, {columns}",
+        f"Answers one of {len(model.classes):,} classes: {classes}",
+        f"Rejects a row with a confidence below {model.threshold:.6g}.",
+    ]
+    point = model.operating_point
+    if point is None:
+        lines.append("The file does not hold its rule or its rates; compile the model again.")
+        return "\n".join(lines)
+    for label, threshold in point.class_thresholds.items():
+        lines.append(f"The answer {label!r} needs a confidence of {threshold:.6g}.")
+    rules = ", ".join(map(str, RuleList(model.rule).given))
+    return "\n".join([*lines, f"Rule: {rules or 'none'}", str(point)])

@@ -1,0 +1,216 @@
+"""What a model promises, and whether its decisions keep that."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._arrays.decisions import Decisions
+from .._stored import Versioned, private_record, public
+from .._validation.classes import Classes
+from .._validation.read_back import read_back_numbers
+from .drift import Change, Reference
+from .operating_point import OperatingPoint, Target, describe_interval
+from .outcomes import Outcomes, Truth
+from .rule import Calibration, Rule
+from .rule_list import Reject, RuleList
+from .shares import Share, percent
+
+_WORST_FIRST = ("broken", "undecided", "holds")
+_MOST_ROWS_NEEDED = 10**9
+
+
+@public
+@dataclass(frozen=True)
+class Audit(Versioned):
+    """What `audit` found. Print it for a few sentences.
+
+    Attributes
+    ----------
+    drifted : bool
+        Whether the decisions differ from those of the held-out rows, beyond chance.
+    changes : list
+        What moved. Each has a `kind` ("rejected", "unfamiliar", "confidence" or "answers"), and the
+        `expected` and the `found` share.
+    n_rows : int
+        The rows that were audited.
+    risk : float or None
+        The share of accepted rows that are wrong; NaN if none is accepted. This and the following
+        are None without labels.
+    risk_interval : (float, float) or None
+        Its exact 95% interval.
+    verdicts : list of str, or None
+        For each rule in order, "holds" if the whole 95% interval of its rate is within the target,
+        "broken" if none of it is, and else "undecided".
+    verdict : str or None
+        The worst of them.
+    rows_needed : int or None
+        About how many more labelled rows would settle the verdict, if the rates stay as they are.
+        It is 0 if that is settled, and at most a billion.
+    """
+
+    drifted: bool
+    changes: list[Change]
+    n_rows: int
+    risk: float | None = None
+    risk_interval: tuple[float, float] | None = None
+    verdicts: list[str] | None = None
+    verdict: str | None = None
+    rows_needed: int | None = None
+    _findings: tuple[str, ...] = field(default=(), repr=False)
+
+    def __str__(self) -> str:
+        lines = [f"{self.n_rows:,} rows. {describe_changes(self.changes)}"]
+        if self.risk is not None and self.risk_interval is not None:
+            risk = "No row is accepted."
+            if not math.isnan(self.risk):
+                share = describe_interval(self.risk, self.risk_interval)
+                risk = f"{share} of accepted rows are wrong."
+            lines += [risk, *self._findings]
+        if self.rows_needed == _MOST_ROWS_NEEDED:
+            lines.append("The rate is too close to its target for more labels to settle it.")
+        elif self.rows_needed:
+            lines.append(f"About {self.rows_needed:,} more labelled rows would settle it.")
+        return "\n".join(lines)
+
+
+def describe_changes(changes: list[Change]) -> str:
+    if not changes:
+        return "No drift: the decisions look like those of the held-out rows."
+    return f"The traffic has drifted: {'; '.join(map(str, changes))}."
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class Promise(Versioned):
+    """A model's rules, the rates that it states, and how its held-out rows were decided."""
+
+    classes: Classes
+    reject: Reject
+    point: OperatingPoint
+    reference: Reference
+
+    def audit(self, decisions: Decisions, y: ArrayLike | None) -> Audit:
+        if not isinstance(decisions, Decisions):
+            raise TypeError(
+                f"decisions must be the result of decide, not {type(decisions).__name__}; "
+                "Decisions.from_frame reads a scored table"
+            )
+        decided = Decisions._from_columns(decisions.to_dict())  # Lazy ones are computed once.
+        if not len(decided):
+            raise ValueError("decisions has 0 rows, but an audit needs at least one")
+        answer = read_back_numbers(decided.label, self.classes.labels, "decisions.label", False)
+        counts = self.reference.count(
+            answer, decided.rejected, decided.unfamiliar, decided.confidence
+        )
+        changes = self.reference.changes(counts, self.classes.labels)
+        if y is None:
+            return Audit(bool(changes), changes, len(decided))
+
+        # A label that the model never saw is as wrong an answer as its label for unknown rows.
+        truth = read_back_numbers(y, self.classes.with_unknown, "y", True).clip(
+            max=len(self.classes)
+        )
+        if len(truth) != len(decided):
+            raise ValueError(f"y has {len(truth):,} rows, but decisions has {len(decided):,}")
+        outcomes = Outcomes.of(answer, 1.0 * ~decided.rejected, Truth(truth))
+        sample = Calibration(outcomes, self.classes, np.full(len(self.classes), 0.5))
+        risk = outcomes.share(outcomes.wrong, sample.accepted)
+        rules = RuleList(self.reject).given
+        checks = [_Check(rule, rule.audit(sample, self.point), len(truth)) for rule in rules]
+        verdicts = [check.verdict for check in checks]
+        verdict = min(verdicts, key=_WORST_FIRST.index, default="holds")
+        needed = 0 if verdict != "undecided" else max(check.rows_needed() for check in checks)
+        findings = tuple(map(str, checks))
+        return Audit(
+            bool(changes),
+            changes,
+            len(truth),
+            risk.rate,
+            risk.interval(),
+            verdicts,
+            verdict,
+            needed,
+            findings,
+        )
+
+
+class Audits:
+    """`audit`, for a model that knows its promise."""
+
+    def _stated(self) -> Promise:
+        raise NotImplementedError
+
+    def audit(self, decisions: Decisions, y: ArrayLike | None = None) -> Audit:
+        """Checks whether the traffic has drifted, and with labels whether the rules still hold.
+
+        Parameters
+        ----------
+        decisions : Decisions
+            What this model decided, for a whole batch or a random sample of it.
+            `Decisions.from_frame` reads them from a scored file.
+        y : array of shape (n,), optional
+            The true labels of those rows. They must then be a random sample: accepted and rejected
+            rows alike. A label that is no class counts as an unknown row.
+
+        Returns
+        -------
+        Audit
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> from sklearn.svm import LinearSVC
+        >>> X, y = make_blobs(3000, 6, cluster_std=5, random_state=0)
+        >>> model = ECOCClassifier(LinearSVC(), reject=MaxRisk(0.05)).fit(X[:1500], y[:1500])
+        >>> model.audit(model.decide(X[1500:])).drifted
+        False
+        >>> model.audit(model.decide(100 * X[1500:])).drifted
+        True
+        """
+        return self._stated().audit(decisions, y)
+
+
+@dataclass(frozen=True)
+class _Check:
+    """One rule on a sample of `n_rows` rows. A rule with no target holds by itself."""
+
+    rule: Rule
+    target: Target | None
+    n_rows: int
+
+    @property
+    def verdict(self) -> str:
+        return "holds" if self.target is None else _verdict(self.target.measured, self.target.limit)
+
+    def rows_needed(self) -> int:
+        if self.target is None or self.verdict != "undecided":
+            return 0
+        measured = self.target.measured
+        # With no row that the rule binds, the next one is taken to be right.
+        rate, n_bound = (measured.rate, measured.n_rows) if measured.n_rows else (0.0, 1.0)
+        more = 1
+        while more < _MOST_ROWS_NEEDED:
+            if (
+                _verdict(Share(rate, n_bound * (1 + more / self.n_rows)), self.target.limit)
+                != "undecided"
+            ):
+                return more
+            more = math.ceil(1.1 * more)
+        return _MOST_ROWS_NEEDED
+
+    def __str__(self) -> str:
+        opening = f"{self.rule}: {self.verdict}"
+        if self.target is None:
+            return f"{opening}."
+        measured = self.target.measured
+        if not measured.n_rows:
+            return f"{opening}; the sample has no row that it binds."
+        found = describe_interval(measured.rate, measured.interval())
+        return f"{opening}; {found} {self.target.what}, against {percent(self.target.limit)}."
+
+
+def _verdict(measured: Share, limit: float) -> str:
+    low, high = measured.interval()
+    return "holds" if high <= limit else "broken" if low > limit else "undecided"

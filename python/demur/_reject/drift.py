@@ -1,0 +1,113 @@
+"""Whether a batch of decisions still looks like the held-out rows.
+
+Each share is compared on the arcsine scale, where its variance is one over the rows whatever its
+size. The noise of both samples counts, so even a huge batch cannot see past a small reference.
+"""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from .._stored import Versioned, private_record
+from .._validation.arrays import Array
+from .outcomes import Outcomes
+from .shares import percent
+
+# The chance of a false alarm is split evenly among the four kinds of share.
+_FALSE_ALARMS = 0.04
+# Confidences are compared where these shares of the reference lie below.
+_QUANTILES = (0.05, 0.15, 0.35, 0.65, 0.9)
+# Differences that do not count, on the arcsine scale: 0.1 is 5 points at a half, and 3 at a tenth.
+# The reference comes from the cross-validation models, which are not quite the final one.
+_TOLERANCES = {"rejected": 0.08, "unfamiliar": 0.08, "confidence": 0.15, "answers": 0.08}
+
+
+@private_record
+class Change(NamedTuple):
+    """A share that moved: its kind, in words what it counts, and its value then and now."""
+
+    kind: str
+    what: str
+    expected: float
+    found: float
+
+    def __str__(self) -> str:
+        verb = "rose" if self.found > self.expected else "fell"
+        return f"{self.what} {verb} from {percent(self.expected)} to {percent(self.found)}"
+
+
+@private_record
+@dataclass(frozen=True, eq=False)
+class Reference(Versioned):
+    """Shares of held-out rows, which are worth `n_rows` independent ones.
+
+    In order they are those rejected, those unfamiliar, those with a confidence below each of
+    `edges`, and those with each answer unless that is not known.
+    """
+
+    edges: Array
+    shares: Array
+    n_rows: float
+
+    @classmethod
+    def of(cls, outcomes: Outcomes, thresholds: Array) -> "Reference":
+        """`thresholds` has an entry for each class."""
+        total = outcomes.weight.sum()
+        rejected = ~outcomes.accepted(thresholds)
+        unusual = outcomes.weight * (outcomes.level < 0)
+        unusual = unusual if outcomes.unusual is None else outcomes.unusual
+        below = outcomes.curve()[0]
+        levels = np.unique(np.searchsorted(below, _QUANTILES).clip(1, len(below) - 1))
+        levels = levels[np.isfinite(outcomes.thresholds[levels])]
+        answers = np.bincount(outcomes.answer, outcomes.weight, len(thresholds))
+        shares = np.r_[
+            outcomes.weight.sum(where=rejected) / total,
+            unusual.sum(where=rejected) / total,
+            below[levels],
+            [] if outcomes.detail == "errors" else answers / total,
+        ]
+        n_rows = outcomes.share(rejected, outcomes.everything).n_rows
+        return cls(outcomes.thresholds[levels], shares.clip(0, 1), n_rows)
+
+    def count(self, answer: Array, rejected: Array, unfamiliar: Array, confidence: Array) -> Array:
+        """The rows of a batch for each share, and last all of them. Batches' counts add up."""
+        flags = [rejected, unfamiliar, *(confidence < edge for edge in self.edges)]
+        n_classes = len(self.shares) - len(flags)
+        answers = np.bincount(answer, minlength=n_classes)[:n_classes]
+        return np.r_[[np.count_nonzero(flag) for flag in flags], answers, len(answer)]
+
+    def changes(self, counts: Array, classes: Array) -> list[Change]:
+        """For each kind of share that moved beyond chance, the one that moved most."""
+        n_rows = counts[-1]
+        if not n_rows:
+            return []
+        found = counts[:-1] / n_rows
+        moves = np.abs(_angle(found, n_rows) - _angle(self.shares, self.n_rows))
+        # The angle of a share of 0 depends on the rows, which is no move.
+        moves = np.minimum(moves, np.abs(_angle(found, 1e300) - _angle(self.shares, 1e300)))
+        noise = np.sqrt(1 / n_rows + 1 / self.n_rows)
+        subjects = {
+            "rejected": ["the share rejected"],
+            "unfamiliar": ["the share unfamiliar"],
+            "confidence": [f"the share with a confidence below {edge:.6g}" for edge in self.edges],
+            "answers": [f"the share with the answer {label!r}" for label in classes.tolist()],
+        }
+        changes = []
+        first = 0
+        for kind, own in subjects.items():
+            own_moves = moves[first : first + len(own)]
+            if len(own_moves):
+                chance = _FALSE_ALARMS / len(subjects) / len(own) / 2
+                most = int(own_moves.argmax())
+                if own_moves[most] > _TOLERANCES[kind] - NormalDist().inv_cdf(chance) * noise:
+                    shares = float(self.shares[first + most]), float(found[first + most])
+                    changes.append(Change(kind, own[most], *shares))
+            first += len(own)
+        return changes
+
+
+def _angle(shares: Array, n_rows: float) -> Array:
+    """Anscombe's transform, which keeps its variance also for counts near 0."""
+    return np.asarray(2 * np.arcsin(np.sqrt((shares * n_rows + 3 / 8) / (n_rows + 3 / 4))))

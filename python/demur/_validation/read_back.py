@@ -1,0 +1,46 @@
+"""Labels that have been through a file, where numbers become texts and texts numbers."""
+
+import re
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Array
+from .labels import as_labels, spelling
+
+# Text that a spreadsheet would run as a formula, unless it is a plain number.
+FORMULA = r"^[=+\-@\t\r]"
+PLAIN_NUMBER = r"^[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$"
+
+
+def read_back_numbers(values: ArrayLike, classes: Array, name: str, allows_new: bool) -> Array:
+    """Each label's class number. With `allows_new`, one that is no class follows the last."""
+    labels = as_labels(values, name)
+    if labels.dtype == object:
+        first_seen: dict[object, int] = {}
+        inverse = np.array([first_seen.setdefault(label, len(first_seen)) for label in labels], int)
+        found = list(first_seen)
+    else:
+        distinct, inverse = np.unique(labels, return_inverse=True)
+        found = _listed(distinct)
+    place: dict[object, int] = {}
+    for number, label in enumerate(_listed(classes)):
+        text = spelling(label)
+        # A file may also have read the text "007" as the number 7, or written True as "true".
+        forms = [f"'{text}", float(text) if re.match(PLAIN_NUMBER, text) else text]
+        place |= dict.fromkeys([*forms, text.lower() if isinstance(label, bool) else text], number)
+    place |= {label: number for number, label in enumerate(_listed(classes))}
+    numbers = np.array(
+        [place.get(label, place.get(spelling(label), len(classes))) for label in found], int
+    )
+    is_new = numbers == len(classes)
+    if is_new.any() and (is_new.all() or not allows_new):
+        raise ValueError(
+            f"{name} holds {found[is_new.argmax()]!r}, which is none of the model's classes "
+            f"{np.array2string(classes, threshold=12, separator=', ')}"
+        )
+    return np.asarray(numbers[inverse])
+
+
+def _listed(labels: Array) -> list[object]:
+    return list((labels.astype("M8[us]") if labels.dtype.kind == "M" else labels).tolist())
