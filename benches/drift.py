@@ -49,9 +49,8 @@ def main() -> None:
     for learner in LEARNERS:
         for n_rows in (300, 3000):
             shares = np.mean([alarms(learner, n_rows, seed) for seed in seeds], axis=0)
-            print(
-                f"| {learner} | {n_rows:,} | {' | '.join(f'{s:.0%}' for s in shares)} |", flush=True
-            )
+            cells = " | ".join(f"{share:.0%}" for share in shares)
+            print(f"| {learner} | {n_rows:,} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -73,6 +73,7 @@ def test_globs_drift_and_empty_cells(rows, model, capsys):
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r"),
         lambda text: "Export of May\n\n" + text,
+        lambda text: "Export of May,,,,,,,,\n,,,,,,,,\n" + text,
         lambda text: text.replace("\n", "\n\n", 5) + ",,,,,,,,\n\n",
     ],
 )

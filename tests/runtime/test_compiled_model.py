@@ -52,7 +52,7 @@ def test_scalers_are_compiled_in(noisy, learner, scalers):
         ),
         ([ECOCClassifier(GaussianNB())], "GaussianNB"),
         ([ECOCClassifier(SVC(kernel="sigmoid"))], "sigmoid"),
-        ([StandardScaler(), LinearSVC()], "step 'linearsvc'"),
+        ([preprocessing.StandardScaler(), LinearSVC()], "step 'linearsvc'"),
     ],
 )
 def test_anything_else_is_named(noisy, steps, message):

@@ -4,6 +4,7 @@ import glob
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,11 +20,17 @@ PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 # A batch has at most this many rows, and this many cells.
 _BATCH_ROWS = 1 << 16
 _BATCH_CELLS = 1 << 21
-# What pandas, and then DuckDB, call the nameless column of a stored index.
-_INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0|column0+")
+# What pandas calls the column of a stored index that has no name.
+_INDEX_NAMES = ("", "Unnamed: 0")
+# The header row is sought among this many.
+_TITLE_ROWS = 20
 # How R, pandas and databases write an empty cell.
-_MISSING = pa.array(["", "NA", "N/A", "null", "NULL", "None"])
+_MISSING = pa.array(["", "na", "n/a", "null", "none"])
 _FLAGS = pa.array(["false", "true"])
+_UNEVEN_ROWS = (
+    "every line must have as many cells as the header, matching quotes and the same line end, in "
+    "UTF-8. Look for mixed line ends, a line of spaces, or a note below the table"
+)
 
 
 class Batch(NamedTuple):
@@ -88,41 +95,48 @@ class Reader:
     ) -> tuple[list[str], pa.Schema, Iterator[pa.RecordBatch]]:
         import duckdb
 
-        settings = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-        connection = duckdb.connect(config=settings).execute("SET enable_progress_bar = false")
+        connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+        connection.execute("SET enable_progress_bar = false")
         # All cells are read as text, so that an id keeps its leading zeros.
         table = connection.read_csv(
             glob.escape(str(path.absolute())),
-            header=True,
+            header=False,
             all_varchar=True,
             comment="",
             hive_partitioning=False,
         )
-        reader = table.to_arrow_reader(size)
-        names = reader.schema.names
-        wanted: list[str] = [*(self.model.feature_names or names), *self.keep]
-        if (
-            all(map(_is_number, names))
-            and names != [str(place) for place in range(len(names))]
-            and not self.model.feature_names
-        ):
-            raise ValueError("its first row holds numbers; add a header row that names the columns")
-        # DuckDB renames the second of two equal names in this way.
-        names = [
-            name
-            if name.removesuffix("_1") not in names or name in wanted
-            else name.removesuffix("_1")
-            for name in names
+        batches = filter(len, map(_without_empty_rows, table.to_arrow_reader(size)))
+        first = next(batches, None)
+        if first is None:
+            raise ValueError("it is empty, with not even a header row")
+        place, names = self._header(first)
+        features = self._features(names, [name for name in names[:1] if name in _INDEX_NAMES])
+        named = (batch.rename_columns(names) for batch in chain([first[place + 1 :]], batches))
+        return features, first.rename_columns(names).schema, named
+
+    def _header(self, batch: pa.RecordBatch) -> tuple[int, list[str]]:
+        """The place of the header row, and its names. A spreadsheet pads a title to a whole row."""
+        rows = [
+            [(cell or "").strip() for cell in row.values()]
+            for row in batch[:_TITLE_ROWS].to_pylist()
         ]
-        index = [name for name in names[:1] if _INDEX_NAME.fullmatch(name)]
-        return self._features(names, index), reader.schema, map(_without_empty_rows, reader)
+        if self.model.feature_names is not None:
+            wanted = set(self.model.feature_names)
+            return max(enumerate(rows), key=lambda pair: len(wanted.intersection(pair[1])))
+        names = [name for name in rows[0] if name not in (*self.keep, "")]
+        counts_columns = names == [str(place) for place in range(len(names))]
+        if any(map(_is_number, names)) and not counts_columns:
+            raise ValueError("its first row holds numbers; add a header row that names the columns")
+        return 0, rows[0]
 
     def _features(self, names: list[str], index: list[str]) -> list[str]:
         """The file's columns that the model reads, in its order."""
         features = list(self.model.feature_names or ())
         if missing := [name for name in [*features, *self.keep] if name not in names]:
+            is_unsplit = len(names) == 1 and any(name in names[0] for name in missing)
+            cause = f"; {_UNEVEN_ROWS}" if is_unsplit else ""
             raise ValueError(
-                f"it lacks the columns {_some(missing)}. Its header row holds {_some(names)}"
+                f"it lacks the columns {_some(missing)}. Its header row holds {_some(names)}{cause}"
             )
         if repeated := [name for name in [*features, *self.keep] if names.count(name) > 1]:
             raise ValueError(f"it has several columns named {repeated[0]!r}; keep one")
@@ -164,8 +178,8 @@ def _as_numbers(column: pa.Array, name: str, first_row: int) -> Array:
         return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         pass
-    texts = pc.utf8_trim_whitespace(column)
-    flags = pc.index_in(pc.utf8_lower(texts), _FLAGS).cast(texts.type)
+    texts = pc.utf8_lower(pc.utf8_trim_whitespace(column))
+    flags = pc.index_in(texts, _FLAGS).cast(texts.type)
     texts = pc.if_else(pc.is_in(texts, _MISSING), None, pc.coalesce(flags, texts))
     try:
         return np.asarray(texts.cast(pa.float64()).to_numpy(zero_copy_only=False))
@@ -192,4 +206,6 @@ def _some(names: list[str]) -> str:
 
 def _cause(error: Exception) -> str:
     """DuckDB goes on to list options of its own, which users of the command cannot set."""
+    if "Error when sniffing" in str(error):
+        return _UNEVEN_ROWS
     return re.split(r"Possible [Ff]ixes|Possible Solution|The search space", str(error))[0]
