@@ -50,6 +50,7 @@ def main() -> None:
         for n_rows in (300, 3000):
             shares = np.mean([alarms(learner, n_rows, seed) for seed in seeds], axis=0)
             cells = " | ".join(f"{share:.0%}" for share in shares)
+            cells = " | ".join(f"{share:.0%}" for share in shares)
             print(f"| {learner} | {n_rows:,} | {cells} |", flush=True)
 
 

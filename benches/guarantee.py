@@ -12,7 +12,11 @@ from pathlib import Path
 
 import numpy as np
 from demur import MaxRisk, RejectClassifier, error_reject_curve
-from mapie.risk_control import BinaryRisk, MultiClassificationLTTController
+from mapie.risk_control import (
+    BinaryClassificationController,
+    BinaryRisk,
+    MultiClassificationLTTController,
+)
 from scipy.special import softmax
 
 RULE, N_ROWS, N_FIT_ROWS = MaxRisk(0.04, confidence_level=0.95), 4000, 200
@@ -69,6 +73,43 @@ def compare(
     )
 
 
+def compare_by_class(
+    name: str, proba: np.ndarray, y: np.ndarray, trials: int, rng: np.random.Generator
+) -> None:
+    """A guaranteed precision for the answer 0 alone, against the same target on all answers."""
+    answer, confidence = proba.argmax(axis=1), proba.max(axis=1)
+    own = answer == 0
+    model = RejectClassifier("precomputed", classes=np.arange(proba.shape[1]), random_state=rng)
+    found = []
+    for _ in range(trials):
+        rows = rng.integers(len(y), size=N_ROWS)
+        rule = MaxRisk(RULE.rate, RULE.confidence_level, labels=[0])
+        point = model.set_params(reject=rule).fit(proba[rows], y[rows]).operating_point_
+        controller = BinaryClassificationController(
+            lambda X: np.c_[1 - X, X], "precision", 1 - RULE.rate, RULE.confidence_level
+        )
+        controller.calibrate((own * confidence)[rows], (y[rows] == 0).astype(int))
+        thresholds = [
+            point.class_thresholds.get(0, -np.inf),
+            np.min(controller.valid_predict_params, initial=np.inf),
+        ]
+        accepted = confidence[own] >= np.c_[thresholds]
+        risks = (accepted & (y[own] != 0)).sum(axis=1) / np.maximum(accepted.sum(axis=1), 1)
+        on_all = model.set_params(reject=RULE).fit(proba[rows], y[rows]).operating_point_.threshold
+        found.append(
+            [
+                *(1 - accepted.mean(axis=1)) * own.mean(),
+                *(risks > RULE.rate),
+                (confidence < on_all).mean(),
+            ]
+        )
+    ours, theirs, our_breaks, their_breaks, on_all = np.mean(found, axis=0)
+    print(
+        f"| {name} | {ours:.1%} ({our_breaks:.1%}) | {theirs:.1%} ({their_breaks:.1%}) | {on_all:.1%} |",
+        flush=True,
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -77,22 +118,22 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=500)
     options, rng = parser.parse_args(), np.random.default_rng(0)
     warnings.simplefilter("ignore")
-    print("Mean share rejected (share of trials that broke the target)\n")
-    print(
-        "| Population | Oracle | demur, `calibrate` | demur, `fit` | MAPIE |\n|---|---|---|---|---|"
-    )
-    for sharpness in (3, 5, 10):
-        compare(f"simulated, logits x {sharpness}", *simulated(sharpness, rng), options.trials, rng)
+    populations = {f"simulated, logits x {size}": simulated(size, rng) for size in (3, 5, 10)}
     for path in options.files:
         with np.load(path) as arrays:
             proba = arrays["scores"].astype(float)
-            compare(
-                path.stem,
-                proba / proba.sum(axis=1, keepdims=True),
-                arrays["y"],
-                options.trials,
-                rng,
-            )
+            populations[path.stem] = proba / proba.sum(axis=1, keepdims=True), arrays["y"]
+    print("Mean share of all rows rejected (share of trials that broke the target)\n")
+    print(
+        "| Population | Oracle | demur, `calibrate` | demur, `fit` | MAPIE |\n" + "|---" * 5 + "|"
+    )
+    for name, population in populations.items():
+        compare(name, *population, options.trials, rng)
+    print(
+        "\n| Population | demur, one class | MAPIE, one class | demur, all |\n" + "|---" * 4 + "|"
+    )
+    for name, population in populations.items():
+        compare_by_class(name, *population, options.trials, rng)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,8 @@ from .reranking import Fold, add_reranking
 # The mix is fitted on at most this many rows times classes; more add only time.
 _MIX_ENTRIES = 1 << 16
 _FEWEST_ROWS = 2000
+# Where few rows are wrong, this spreads the weight over the classifiers that agree.
+_POOLING_RIDGE = 0.5
 # Added to a probability before its logarithm. Trees need the first, and sharp models the second.
 _FLOORS = (1e-2, 1e-6)
 
@@ -72,7 +74,7 @@ class LearnedDecoder(Decoder):
         sampled = _sampled(held, code)
         sample = held[sampled]
         scale = _typical_magnitude(sample, code[sample.y] != 0)
-        return self._mix(held, sampled, code, scale, _column_terms(sample, code, scale))
+        return self._mix(held, sampled, code, scale, _column_terms(sample, code, scale), RIDGE)
 
     def _fit_classifiers(
         self, held: HeldOut, members: Sequence[GivenScores]
@@ -94,10 +96,16 @@ class LearnedDecoder(Decoder):
                 terms += [LogProbability(own, floor) for floor in floors]
             else:
                 terms += [SignedSum(np.sort(own), 1.0), SignedSum(np.sort(own))]
-        return self._mix(held, sampled, code, scale, terms)
+        return self._mix(held, sampled, code, scale, terms, _POOLING_RIDGE)
 
     def _mix(
-        self, held: HeldOut, sampled: Array, code: Array, scale: float, terms: list[Term]
+        self,
+        held: HeldOut,
+        sampled: Array,
+        code: Array,
+        scale: float,
+        terms: list[Term],
+        ridge: float,
     ) -> tuple[list[Candidate], CrossFit]:
         sample = held[sampled]
         mass = sample.mass
@@ -109,7 +117,7 @@ class LearnedDecoder(Decoder):
         values = np.array([sample.class_scores(decoding).T for decoding in alone], float)
         values -= values[:, sample.y, np.arange(len(sample))][:, None]
         mass = mass * (held.mass.sum() / (mass.sum() or 1.0))
-        evidence = Evidence(values, mass, np.full(len(terms), RIDGE))
+        evidence = Evidence(values, mass, np.full(len(terms), ridge))
         final = LearnedDecoding(code, scale, tuple(terms), evidence.fit().weights)
         # Each row is judged by weights and prototypes that were fitted without it.
         folds = [

@@ -35,7 +35,7 @@ _LEAST_GAIN = 1.5
 _MOST_ENTRIES = 1 << 20
 _MOST_CHOICES = 1 << 15
 # Over the number of rows, a further ridge on a distance, since few rows place prototypes badly.
-_FEW_ROWS_RIDGE = 100.0
+_FEW_ROWS_RIDGE = 30.0
 _NEVER = -1e30
 
 

@@ -17,6 +17,10 @@ _FAR_SHARE = {"dense": 0.001, "sparse": 0.005}
 _TAIL_ROWS = 10
 # The slope, coupling and offset for a distance whose median is -1 and whose 95% quantile is 0.
 _DEFAULT_LINK = np.array([4.0, 0.0, -4.0])
+# The offset stays this far below the log-odds of this share of the rows. Else, where the classes are
+# seldom in doubt, the distance alone would rank the rows, and it says little about their errors.
+_BELOW_DOUBTFUL = 2.0
+_DOUBTFUL_SHARE = 0.1
 # Examples of unknown rows are fitted as if they were this share, but none counts over 20 times.
 _EXAMPLE_SHARE = 0.15
 _MOST_BOOST = 20.0
@@ -53,11 +57,12 @@ def fit_link(summary: Summary, reads_features: bool, rows: Measured) -> Familiar
     mean_excess = weights @ np.maximum(distance - start, 0) / (tail * weights.sum())
     cut = start + mean_excess * np.log(tail / far_share)
     unit = max(high - median, 0.1)
-    slope, coupling, offset = (
-        _fit_examples((rows.distance - high) / unit, rows)
-        if rows.is_example.any()
-        else _DEFAULT_LINK
-    )
+    slope, coupling, offset = _DEFAULT_LINK
+    if rows.is_example.any():
+        slope, coupling, offset = _fit_examples((rows.distance - high) / unit, rows)
+    else:
+        doubtful = weighted_quantile(rows.against, weights, 1 - _DOUBTFUL_SHARE)
+        offset = min(offset, doubtful - _BELOW_DOUBTFUL)
     return Familiarity(
         summary,
         reads_features,
