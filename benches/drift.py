@@ -1,10 +1,13 @@
 """How often `audit` raises an alarm on clean batches, and on spoilt ones.
 
-python benches/drift.py [--seeds N]
+    python benches/drift.py [--seeds N]
+
+A cell is the mean over the learners, and their range.
 """
 
 import argparse
 import warnings
+from itertools import product
 
 import numpy as np
 from demur import ECOCClassifier, MaxReject, RejectClassifier
@@ -14,7 +17,7 @@ N_CLASSES = 8
 N_FEATURES = 10
 
 
-def alarms(learner: str, n_rows: int, seed: int) -> list[bool]:
+def alarms(learner: str, decoder: str | None, n_rows: int, seed: int) -> list[bool]:
     rng = np.random.default_rng(seed)
     # The last two centers are out of scope.
     centers = 1.2 * rng.standard_normal((N_CLASSES + 2, N_FEATURES))
@@ -24,11 +27,11 @@ def alarms(learner: str, n_rows: int, seed: int) -> list[bool]:
         return centers[y] + rng.standard_normal((size, N_FEATURES)), y
 
     estimator = LEARNERS[learner](seed)
-    model = RejectClassifier(estimator, decoder="learned" if seed % 2 else None)
-    if learner in ("linear", "SGD", "RBF") and seed % 2:
+    model = RejectClassifier(estimator, decoder=decoder)
+    if learner in ("linear", "SGD", "RBF") and decoder:
         model = ECOCClassifier(estimator)
     model.set_params(reject=MaxReject(0.1)).fit(*draw(n_rows))
-    clean = draw(1_000_000 if learner == "linear" else 30_000)[0]
+    clean = draw(1_000_000 if learner == "linear" else 20_000)[0]
     other_units = clean[:1000] * np.r_[100, np.ones(N_FEATURES - 1)]
     out_of_scope = np.r_[clean[:800], draw(200, range(N_CLASSES, N_CLASSES + 2))[0]]
     batches = clean[:1000], clean, other_units, out_of_scope
@@ -42,16 +45,15 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=20)
     seeds = range(parser.parse_args().seeds)
     warnings.simplefilter("ignore")
-    print(
-        "| Learner | Training rows | Clean, 1,000 rows | Clean, large | A column times 100 | A fifth "
-        "out of scope |\n" + "|---" * 6 + "|"
-    )
-    for learner in LEARNERS:
-        for n_rows in (300, 3000):
-            shares = np.mean([alarms(learner, n_rows, seed) for seed in seeds], axis=0)
-            cells = " | ".join(f"{share:.0%}" for share in shares)
-            cells = " | ".join(f"{share:.0%}" for share in shares)
-            print(f"| {learner} | {n_rows:,} | {cells} |", flush=True)
+    batches = "Clean, 1,000 rows | Clean, large | A column times 100 | A fifth out of scope"
+    print(f"| Decoder | Training rows | {batches} |\n" + "|---" * 6 + "|")
+    for decoder, n_rows in product(("learned", None), (300, 3000)):
+        found = [[alarms(name, decoder, n_rows, seed) for seed in seeds] for name in LEARNERS]
+        cells = " | ".join(
+            f"{shares.mean():.0%} ({shares.min():.0%} to {shares.max():.0%})"
+            for shares in np.mean(found, axis=1).T
+        )
+        print(f"| {decoder} | {n_rows:,} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -104,10 +104,8 @@ def compare_by_class(
             ]
         )
     ours, theirs, our_breaks, their_breaks, on_all = np.mean(found, axis=0)
-    print(
-        f"| {name} | {ours:.1%} ({our_breaks:.1%}) | {theirs:.1%} ({their_breaks:.1%}) | {on_all:.1%} |",
-        flush=True,
-    )
+    cells = f"{ours:.1%} ({our_breaks:.1%}) | {theirs:.1%} ({their_breaks:.1%}) | {on_all:.1%}"
+    print(f"| {name} | {cells} |", flush=True)
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ from support import assert_same
 
 STORED = Path(__file__).parent / "stored"
 FIRST = json.loads((STORED / "1" / "expected.json").read_text(encoding="utf-8"))
-FOLDERS = [STORED / "1" / "more"]
+FOLDERS = [STORED / "1" / "more", STORED / "2"]
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 

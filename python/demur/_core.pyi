@@ -14,7 +14,9 @@ _Numbers: TypeAlias = NDArray[np.int64]
 _Flags: TypeAlias = NDArray[np.bool_]
 _Code: TypeAlias = NDArray[np.int8]
 _Decoding: TypeAlias = tuple[_Code, str, str | _Doubles, bool]
-_Rows: TypeAlias = _Floats | tuple[_Floats, NDArray[np.int32], NDArray[np.int32], int]
+_Rows: TypeAlias = (
+    _Floats | list[_Floats] | tuple[_Floats, NDArray[np.int32], NDArray[np.int32], int]
+)
 _Hull: TypeAlias = tuple[_Doubles, _Doubles, _Doubles, _Numbers]
 
 __all__ = [
@@ -41,6 +43,7 @@ __all__ = [
     "row_hashes",
     "search_lines",
     "trimmed_loss_hull",
+    "widen_halves",
 ]
 
 VERSION: str
@@ -59,6 +62,15 @@ class Model:
         rejects_invalid: bool,
         n_threads: int | None,
     ) -> tuple[_Numbers, _Flags, _Doubles, _Numbers, _Flags, _Numbers | None]: ...
+    def decide_into(
+        self,
+        rows: _Rows,
+        features: _Rows | None,
+        first: int,
+        places: tuple[NDArray[Any] | None, ...],
+        rejects_invalid: bool,
+        n_threads: int | None,
+    ) -> None: ...
     def predict(
         self, rows: _Rows, features: _Rows | None, first: int, n_threads: int | None
     ) -> _Numbers: ...
@@ -115,6 +127,9 @@ def class_losses(
     bands: _Doubles | None,
     out: _Floats,
     n_threads: int | None,
+) -> None: ...
+def widen_halves(
+    halves: NDArray[np.uint16], singles: NDArray[np.float32], n_threads: int | None
 ) -> None: ...
 def band_sides(scores: _Floats, bands: _Doubles) -> NDArray[np.int8]: ...
 def normalized_scores(scores: _Floats, scale: float) -> _Doubles: ...

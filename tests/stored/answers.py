@@ -5,6 +5,8 @@ import dataclasses
 import demur
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
+from scipy.special import softmax
 
 
 def answers(name, stored, rows):
@@ -15,11 +17,21 @@ def answers(name, stored, rows):
     if name == "unfitted":
         return plain([stored.reject, stored.decoder.get_params()])
     X = np.array(rows["kernel"]) if "kernel" in name else pd.DataFrame(rows["X"]).add_prefix("x")
+    if name == "compiled_decision":
+        X = softmax(X.to_numpy(), axis=1)
+    if name == "compiled_pool":
+        scores = softmax(X.to_numpy(), axis=1)
+        X = np.column_stack([scores, scores, X])
+    if "sparse" in name:
+        X = csr_array(X.to_numpy())
     found = {"decisions": demur.decide(stored, X), "probabilities": stored.predict_proba(X)}
     found["predictions"] = stored.predict(X)
     if hasattr(stored, "operating_point_"):
         found["point"] = stored.operating_point_
         found["rule"] = stored.reject
+    if getattr(stored, "operating_point", None) is not None:
+        found["promise"] = [stored.operating_point, stored.rule]
+        found["drifted"] = stored.audit(found["decisions"]).drifted
     if hasattr(stored, "scorer_"):
         found["scores"] = {
             key: scorer(stored, X, np.array(rows["y"])) for key, scorer in stored.scorer_.items()

@@ -17,6 +17,7 @@ import pandas as pd
 import sklearn
 from answers import answers
 from demur import ECOCClassifier, MaxReject, MaxRisk, MinCost, RejectClassifier
+from scipy.sparse import csr_array
 from sklearn.datasets import make_blobs
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -67,8 +68,19 @@ def models(X, y):
         "frozen": wrap(FrozenEstimator(GaussianNB().fit(other_X, other_y))),
         "logits": wrap("precomputed", scores="logits", reject=demur.Threshold(0.7)),
     }
+    by_class = [MaxRisk(0.3), MaxRisk(0.15, labels=["ant"]), demur.MaxMiss(0.2, labels=["bee"])]
+    unfitted |= {
+        "by_class": ecoc(LinearSVC(), code="confusion", reject=by_class),
+        "wrapped_learned": wrap(LogisticRegression(), decoder="learned"),
+        "pool": wrap([LogisticRegression(), GaussianNB()], decoder="learned"),
+        "sparse": ecoc(LinearSVC(), decoder=few_prototypes),
+    }
     unfitted["search"].set_params(refit="area")
+    sparse = unfitted.pop("sparse").fit(csr_array(X.to_numpy()), y)
     fitted = {name: model.fit(X, y) for name, model in unfitted.items()}
+    fitted["sparse"] = sparse
+    with_far = pd.concat([X, other_X[:20] + 6]), np.r_[y, ["other"] * 20]
+    fitted["unknown"] = ecoc(LinearSVC(), unknown="other").fit(*with_far)
     pairs = OneVsOneClassifier(LinearSVC()).fit(other_X, other_y)
     fitted["adopted"] = ECOCClassifier.from_sklearn(
         pairs, X, y, decoder=few_prototypes, reject=MaxReject(0.2)
@@ -89,6 +101,9 @@ def records(model, X, y):
         demur.reject_report(y, decided),
         model.explain(X[:1]),
         model.operating_point_,
+        model.audit(decided, y),
+        model.audit(model.decide(100 * pd.concat([X] * 20))),
+        demur.MaxMiss(0.1, labels=["ant"]),
         [MaxReject(0.1), MaxRisk(0.1, 0.9), COSTS, demur.Threshold(0.5)],
     ]
 
@@ -99,6 +114,10 @@ def main(folder):
     stored = models(X, y)
     for name in ("loss", "constant", "scalers", "rbf", "poly", "costs", "columns"):
         stored[f"compiled_{name}"] = demur.compile_model(stored[name])
+    for name in ("by_class", "sparse", "unknown", "wrapped", "wrapped_learned", "logits"):
+        stored[f"compiled_{name}"] = demur.compile_model(stored[name])
+    stored["compiled_decision"] = demur.compile_model(stored["frozen"], start="scores")
+    stored["compiled_pool"] = demur.compile_model(stored["pool"], start="scores")
     kernel = X.to_numpy() @ X.to_numpy().T
     svm = SVC(kernel="precomputed")
     stored["kernel_matrix"] = ECOCClassifier(svm, decoder="loss").fit(kernel, y)

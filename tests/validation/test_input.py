@@ -138,6 +138,8 @@ def batches(draw, elements):
 def test_every_form_gives_the_clean_result(name, batch, forms):
     clean = (batch[0], batch[1], CODE, batch[2])
     dressed = [form(values) for form, values in zip(forms, clean, strict=True)]
+    if np.asarray(dressed[0]).dtype == np.float16:
+        clean = (batch[0].astype(np.float32), *clean[1:])
     expected = outcome(CALLS[name], *clean)
     assert not (isinstance(expected, str) and is_usable(*batch[1:])), expected
     assert_same(outcome(CALLS[name], *dressed), expected)

@@ -20,8 +20,9 @@ _FALSE_ALARMS = 0.04
 # Confidences are compared where these shares of the reference lie below.
 _QUANTILES = (0.05, 0.15, 0.35, 0.65, 0.9)
 # Differences that do not count, on the arcsine scale: 0.1 is 5 points at a half, and 3 at a tenth.
-# The reference comes from the cross-validation models, which are not quite the final one.
-_TOLERANCES = {"rejected": 0.08, "unfamiliar": 0.08, "confidence": 0.15, "answers": 0.08}
+# The reference comes from the cross-validation models, which are not quite the final one. The fewer
+# the rows, the less alike they are, so one standard error of the reference is added.
+_TOLERANCES = {"rejected": 0.05, "unfamiliar": 0.03, "confidence": 0.12, "answers": 0.06}
 
 
 @private_record
@@ -101,7 +102,8 @@ class Reference(Versioned):
             if len(own_moves):
                 chance = _FALSE_ALARMS / len(subjects) / len(own) / 2
                 most = int(own_moves.argmax())
-                if own_moves[most] > _TOLERANCES[kind] - NormalDist().inv_cdf(chance) * noise:
+                tolerance = _TOLERANCES[kind] + self.n_rows**-0.5
+                if own_moves[most] > tolerance - NormalDist().inv_cdf(chance) * noise:
                     shares = float(self.shares[first + most]), float(found[first + most])
                     changes.append(Change(kind, own[most], *shares))
             first += len(own)

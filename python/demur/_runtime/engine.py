@@ -23,9 +23,11 @@ from .._validation.arrays import (
 )
 from .._validation.cells import as_cells
 from .._validation.core_rows import as_core_rows, as_csr_arrays
+from .._validation.frame_columns import FrameColumns, as_numeric_rows
 from .._validation.missing import apply_to_valid_rows
 from .._validation.parameters import as_threads
 from .request import PLAIN, Request
+from .results import Results
 from .stages import (
     Columns,
     Decoding,
@@ -145,15 +147,14 @@ class Engine:
         size = self._block_rows(X)
         if count_rows(X) <= size:
             return self._decide_block(X, 0, request)
-        whole: dict[str, Array] = {}
+        results = Results(count_rows(X), request.top, self._labels)
         for rows, block in self._blocks(X, size):
-            part = self._decide_block(block, rows.start, request)
-            for name in part.__slots__:
-                if (values := getattr(part, name)) is not None:
-                    if not rows.start:
-                        whole[name] = np.empty((count_rows(X), *values.shape[1:]), values.dtype)
-                    whole[name][rows] = values
-        return Decisions(**whole)
+            model, block, features, _ = self._convert(block, rows.start, request)
+            with results.places(rows) as places:
+                model.decide_into(
+                    block, features, rows.start, places, request.rejects_invalid, request.n_threads
+                )
+        return results.decisions
 
     def predict(self, X: Rows, n_threads: int | None) -> Array:
         """The labels alone, which spares measuring how confident they are."""
@@ -212,7 +213,9 @@ class Engine:
         if labels is None:
             return Decisions(label, rejected, confidence, second, unfamiliar, top)
         top = None if top is None else labels[top]
-        return Decisions(labels[label], rejected, confidence, labels[second], unfamiliar, top)
+        return Decisions(
+            labels.take(label), rejected, confidence, labels.take(second), unfamiliar, top
+        )
 
     def _score_valid_rows(self, score: ScoreFunction, block: Rows, first: int) -> Array:
         """A row that the learners cannot take gets NaN, which the core then rejects."""
@@ -229,6 +232,8 @@ class Engine:
             return X.tocsr()
         if hasattr(X, "map_partitions"):
             raise TypeError("X is a Dask frame, which only decide takes; call that, or compute X")
+        if self.score is None and not self._takes_both and self._arrangement is None:
+            X = as_numeric_rows(X)
         if self.score is None and not (hasattr(X, "shape") and hasattr(X, "__getitem__")):
             X = as_array(X, "X")
         if self.score is None and isinstance(X, np.ndarray):
@@ -236,7 +241,11 @@ class Engine:
         return X
 
     def _block_rows(self, X: Rows) -> int:
-        if self.score is None and type(self.columns) is not KernelColumns and is_borrowed(X):
+        if (
+            self.score is None
+            and type(self.columns) is not KernelColumns
+            and (is_borrowed(X) or type(X) is FrameColumns)
+        ):
             return BLOCK_ROWS
         shape = getattr(X, "shape", ())
         width = X.nnz // max(count_rows(X), 1) if is_sparse(X) else math.prod(shape[1:])
@@ -298,6 +307,9 @@ class Engine:
         if type(block) is not np.ndarray and self.columns is not None and is_sparse(block):
             rows = as_csr_arrays(block, DOUBLE if double else None)
             return self.prepared(rows[0].itemsize == 4), rows, rows[0].dtype
+        if type(block) is FrameColumns:
+            dtype = DOUBLE if double else block.dtype
+            return self.prepared(dtype == SINGLE), block.for_the_core(dtype), dtype
         block = as_floats(block, "X", 2)
         if double:
             block = block.astype(DOUBLE, copy=False)

@@ -14,6 +14,7 @@ Rows: TypeAlias = Any
 
 SINGLE = np.dtype(np.float32)
 DOUBLE = np.dtype(np.float64)
+_HALF = np.dtype(np.float16)
 _SIGNS = np.dtype(np.int8)
 
 
@@ -72,6 +73,8 @@ def as_floats(values: ArrayLike, name: str, ndim: int) -> Array:
     array = as_array(values, name)
     expect_dimensions(array, name, ndim)
     dtype = array.dtype
+    if dtype == _HALF:
+        return _widened(array)
     if dtype is not SINGLE and dtype is not DOUBLE:
         if dtype.kind in "cmMV":
             raise TypeError(f"{name} must hold real numbers, but has dtype {dtype}")
@@ -85,6 +88,14 @@ def as_floats(values: ArrayLike, name: str, ndim: int) -> Array:
     if flags.aligned and (flags.forc or _has_contiguous_lines(array)):
         return array
     return array.copy()
+
+
+def _widened(halves: Array) -> Array:
+    """The same values as float32. NumPy's own conversion takes longer than scoring them."""
+    halves = halves if halves.flags.forc and halves.flags.aligned else halves.copy()
+    singles = np.empty_like(halves, SINGLE)
+    _core.widen_halves(halves.view(np.uint16), singles, 1)
+    return singles
 
 
 def _place(row: int, *columns: int) -> str:

@@ -47,8 +47,11 @@ def take_rows(X: "Rows", rows: Any) -> "Rows":
 
 def column_labels(X: "Rows") -> tuple[Hashable, ...] | None:
     """The labels of a frame's columns, of whatever type."""
-    if is_pandas_frame(X) and X.columns.dtype.kind in "iu":
-        return tuple(X.columns.tolist())
+    if is_pandas_frame(X):
+        labels = tuple(X.columns.tolist())
+        # Narwhals names the columns that repeat, which is an error unless they are numbered.
+        if X.columns.dtype.kind in "iu" or len(set(labels)) == len(labels):
+            return labels
     frame = as_frame(X)
     return None if frame is None else tuple(frame.columns)
 

@@ -8,6 +8,7 @@ use numpy::{
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
 use crate::errors::OrRaise;
 
@@ -54,13 +55,19 @@ pub fn matrix<'a, T: Element + Copy>(
     Ok(unsafe { Matrix::from_raw_lines(array.data(), shape, order, (bytes / size) as usize) })
 }
 
-/// Calls `work` with a dense array, or with the values, indices, offsets and width of a CSR matrix.
+/// Calls `work` with a dense array, a list of columns, or the values, indices, offsets and width of
+/// a CSR matrix.
 pub fn with_input<T: Real + Element, R>(
     rows: &Bound<'_, PyAny>,
     work: impl FnOnce(Input<'_, T>) -> PyResult<R>,
 ) -> PyResult<R> {
     if let Ok(dense) = rows.cast::<PyArray2<T>>() {
         return work(matrix(&dense.try_readonly()?)?.into());
+    }
+    if rows.is_instance_of::<PyList>() {
+        let arrays: Vec<PyReadonlyArray1<T>> = rows.extract()?;
+        let columns = arrays.iter().map(|array| array.as_slice()).collect::<Result<Vec<_>, _>>()?;
+        return work(Matrix::from_columns(&columns).or_raise()?.into());
     }
     let (values, indices, offsets, columns): (
         PyReadonlyArray1<T>,

@@ -3,7 +3,10 @@
 use demur_core::{Compute, LossDecoder, Model, Order, Outputs, Real};
 use numpy::npyffi::NPY_ORDER;
 use numpy::prelude::*;
-use numpy::{Element, IntoPyArray, PyArray2, PyArrayDyn, PyReadonlyArray2, PyReadonlyArrayDyn};
+use numpy::{
+    Element, IntoPyArray, PyArray2, PyArrayDyn, PyReadonlyArray2, PyReadonlyArrayDyn,
+    PyReadwriteArrayDyn,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -99,4 +102,16 @@ pub fn normalized_scores<'py>(
         let table = without_gil(py, || demur_core::normalized_scores(scores, scale, compute));
         shaped(py, table?, &scores.shape())
     })
+}
+
+#[pyfunction]
+pub fn widen_halves(
+    halves: PyReadonlyArrayDyn<'_, u16>,
+    mut singles: PyReadwriteArrayDyn<'_, f32>,
+    n_threads: Option<usize>,
+) -> PyResult<()> {
+    let py = halves.py();
+    let (halves, singles) = (halves.as_slice()?, singles.as_slice_mut()?);
+    let compute = Compute::new(n_threads);
+    without_gil(py, || demur_core::widen_halves(halves, singles, compute))
 }

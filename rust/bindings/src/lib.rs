@@ -27,7 +27,7 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::decoding::{band_sides, class_losses, decode, normalized_scores};
+    use crate::decoding::{band_sides, class_losses, decode, normalized_scores, widen_halves};
     #[pymodule_export]
     use crate::familiarity::log_distances;
     #[pymodule_export]

@@ -2,7 +2,7 @@
 
 use demur_core::{Input, Outputs, Real, Table};
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyArray2};
+use numpy::{Element, PyArray1, PyArray2, PyReadwriteArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array1, with_input};
@@ -80,6 +80,41 @@ fn decide<'py, T: Real + Element>(
     })
 }
 
+/// The same places as [`Decided`], in the caller's arrays.
+#[derive(FromPyObject)]
+struct Places<'py>(
+    PyReadwriteArray1<'py, i64>,
+    PyReadwriteArray1<'py, bool>,
+    PyReadwriteArray1<'py, f64>,
+    PyReadwriteArray1<'py, i64>,
+    PyReadwriteArray1<'py, bool>,
+    Option<PyReadwriteArray2<'py, i64>>,
+);
+
+fn decide_into<T: Real + Element>(
+    model: &demur_core::Model<T>,
+    rows: &Bound<'_, PyAny>,
+    features: Option<&Bound<'_, PyAny>>,
+    first: usize,
+    mut places: Places<'_>,
+    rejects_invalid: bool,
+    n_threads: Option<usize>,
+) -> PyResult<()> {
+    let Places(label, rejected, confidence, runner_up, unfamiliar, top) = &mut places;
+    let outputs = Outputs {
+        label: label.as_slice_mut()?,
+        rejected: rejected.as_slice_mut()?,
+        confidence: confidence.as_slice_mut()?,
+        runner_up: runner_up.as_slice_mut()?,
+        unfamiliar: unfamiliar.as_slice_mut()?,
+        shortlist_length: top.as_ref().map_or(0, |top| top.shape()[1]),
+        shortlists: top.as_mut().map(|top| top.as_slice_mut()).transpose()?.unwrap_or_default(),
+        rejects_invalid,
+        ..Outputs::default()
+    };
+    with_inputs(rows, features, |inputs| run(rows.py(), model, inputs, first, outputs, n_threads))
+}
+
 fn predict<'py, T: Real + Element>(
     model: &demur_core::Model<T>,
     rows: &Bound<'py, PyAny>,
@@ -146,6 +181,26 @@ impl Model {
             }
             Typed::Double(model) => {
                 decide(model, rows, features, first, top, rejects_invalid, n_threads)
+            }
+        }
+    }
+
+    /// `decide` for a block of a larger batch, whose results then need no copy.
+    fn decide_into(
+        &self,
+        rows: &Bound<'_, PyAny>,
+        features: Option<&Bound<'_, PyAny>>,
+        first: usize,
+        places: Places<'_>,
+        rejects_invalid: bool,
+        n_threads: Option<usize>,
+    ) -> PyResult<()> {
+        match &self.0 {
+            Typed::Single(model) => {
+                decide_into(model, rows, features, first, places, rejects_invalid, n_threads)
+            }
+            Typed::Double(model) => {
+                decide_into(model, rows, features, first, places, rejects_invalid, n_threads)
             }
         }
     }

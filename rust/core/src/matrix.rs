@@ -35,6 +35,8 @@ pub struct Matrix<'a, T> {
     start: *const T,
     /// All entries, if there are no gaps.
     packed: Option<&'a [T]>,
+    /// The lines, if each lies in a place of its own. `start` and `stride` then mean nothing.
+    scattered: Option<&'a [&'a [T]]>,
     shape: [usize; 2],
     order: Order,
     /// The distance from one line to the next.
@@ -60,7 +62,23 @@ impl<'a, T: Copy> Matrix<'a, T> {
         expect_size("the matrix", "entries", data.len().min(span), span)?;
         let [_, length] = order.lines(shape);
         let packed = (stride == length).then(|| &data[..span]);
-        Ok(Self { start: data.as_ptr(), packed, shape, order, stride })
+        Ok(Self { start: data.as_ptr(), packed, scattered: None, shape, order, stride })
+    }
+
+    /// Views columns that lie anywhere, as those of a data frame do.
+    pub fn from_columns(columns: &'a [&'a [T]]) -> Result<Self> {
+        let rows = columns.first().map_or(0, |column| column.len());
+        columns
+            .iter()
+            .try_for_each(|column| expect_size("a column", "rows", column.len(), rows))?;
+        Ok(Self {
+            start: std::ptr::null(),
+            packed: None,
+            scattered: Some(columns),
+            shape: [rows, columns.len()],
+            order: Order::ColumnMajor,
+            stride: rows,
+        })
     }
 
     /// Views contiguous lines that start `stride` entries apart, and never reads between them.
@@ -75,7 +93,7 @@ impl<'a, T: Copy> Matrix<'a, T> {
         order: Order,
         stride: usize,
     ) -> Self {
-        Self { start, packed: None, shape, order, stride }
+        Self { start, packed: None, scattered: None, shape, order, stride }
     }
 
     /// The entries from the first to the last of a matrix with this layout.
@@ -116,6 +134,9 @@ impl<'a, T: Copy> Matrix<'a, T> {
     /// One contiguous line: a row or a column, as the order has it.
     #[inline(always)]
     pub(crate) fn line(&self, index: usize) -> &'a [T] {
+        if let Some(lines) = self.scattered {
+            return lines[index];
+        }
         let [lines, length] = self.order.lines(self.shape);
         assert!(index < lines, "the matrix has no such line");
         if length == 0 {

@@ -1,0 +1,75 @@
+"""A frame of numbers as its columns, which the core reads where they lie."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .arrays import DOUBLE, SINGLE, Array, Rows
+from .frames import as_frame, is_pandas_frame
+
+# Taking a column out of a frame costs about as much as copying this many rows of it.
+_FEWEST_ROWS = 2000
+# float32 holds every whole number up to this size.
+_EXACT_IN_SINGLE = 1 << 24
+
+
+@dataclass(frozen=True, eq=False)
+class FrameColumns:
+    """Columns of numbers, and the float type that they are scored in."""
+
+    columns: list[Array]
+    dtype: np.dtype[Any]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.columns[0]), len(self.columns)
+
+    def __getitem__(self, rows: slice) -> "FrameColumns":
+        return FrameColumns([column[rows] for column in self.columns], self.dtype)
+
+    def for_the_core(self, dtype: np.dtype[Any]) -> list[Array]:
+        return [np.require(column, dtype, ["C", "A"]) for column in self.columns]
+
+
+def as_numeric_rows(X: Rows) -> Rows:
+    """A frame of plain numbers as `FrameColumns` or an array. Anything else stays as it is."""
+    if is_pandas_frame(X):
+        if len(X) < _FEWEST_ROWS:
+            table = X.to_numpy()
+            if table.dtype == SINGLE or (table.dtype == DOUBLE and not _may_be_single(X, table)):
+                return table
+        if not all(isinstance(dtype, np.dtype) for dtype in X.dtypes):
+            return X
+        columns = [column.to_numpy() for _, column in X.items()]
+    elif (frame := as_frame(X)) is not None:
+        dtypes = frame.schema.dtypes()
+        if not all(dtype.is_numeric() or dtype.is_boolean() for dtype in dtypes):
+            return X
+        if len(frame) < _FEWEST_ROWS and len(set(dtypes)) == 1:
+            return X
+        columns = [column.to_numpy() for column in frame.iter_columns()]
+    else:
+        return X
+    if not columns or any(column.dtype.kind not in "biuf" for column in columns):
+        return X
+    is_single = any(column.dtype == SINGLE for column in columns) and all(
+        map(_fits_single, columns)
+    )
+    return FrameColumns(columns, SINGLE if is_single else DOUBLE)
+
+
+def _may_be_single(X: Rows, table: Array) -> bool:
+    # The values are far quicker to ask than a frame's dtypes.
+    with np.errstate(over="ignore"):
+        is_exact = np.array_equal(table.astype(SINGLE), table, equal_nan=True)
+    return is_exact and any(dtype == SINGLE for dtype in X.dtypes.to_numpy())
+
+
+def _fits_single(column: Array) -> bool:
+    if np.can_cast(column.dtype, SINGLE):
+        return True
+    if column.dtype.kind == "f":
+        return False
+    lowest, highest = int(column.min(initial=0)), int(column.max(initial=0))
+    return max(-lowest, highest) <= _EXACT_IN_SINGLE
