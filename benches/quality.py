@@ -32,7 +32,7 @@ from sklearn.svm import SVC, LinearSVC
 GROUPS = {
     "Sets that the defaults were tuned on": "cardiotocography ecoli glass letter pendigits "
     "satimage segment vehicle vowel yeast",
-    "Sets kept aside": "abalone balance-scale dermatology iris isolet5 new-thyroid page-blocks "
+    "Other sets": "abalone balance-scale dermatology iris isolet5 new-thyroid page-blocks "
     "shuttle soybean wine zoo",
 }
 RIVALS = ("SVC", "extra trees", "forest", "boosting")

@@ -23,6 +23,7 @@ from warnings import catch_warnings, simplefilter
 import atheris
 import numpy as np
 from sklearn.datasets import make_blobs
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -39,7 +40,9 @@ NUMBERS = (
 )
 WORDS = (
     *("scaling", "linear", "kernel", "loss", "learned", "given", "rejector", "rbf", "poly"),
-    *("coupling", "signed_sum", "prototypes"),
+    *("coupling", "signed_sum", "prototypes", "log_probability", "offsets", "odds"),
+    *("reranking", "neighbourhood", "familiarity", "dense", "sparse", "proba", "logits"),
+    *("MaxReject", "MaxRisk", "MaxMiss", "MinCost", "Threshold"),
     *("hinge", "hamming", "quadratic", "exponential", "logistic", "deviance", "uniform"),
     *("raw", "scaled", "sides", "erasure", "fill_twice", "margin", "probability", "", "\ud800"),
 )
@@ -76,6 +79,8 @@ def real_models(path: Path) -> Iterator[Arrays]:
             y,
         ),
         (make_pipeline(StandardScaler(), ecoc(LinearSVC(), code="ovr")), y),
+        (ecoc(LinearSVC(), reject=[demur.MaxRisk(0.3), demur.MaxMiss(0.2, labels=[1])]), y),
+        (demur.RejectClassifier(LogisticRegression(), decoder="learned"), names),
     ):
         demur.compile_model(model.fit(X, labels)).save(path)
         with np.load(path) as archive:
@@ -100,15 +105,19 @@ def edit_array(source: Source, array: np.ndarray) -> np.ndarray:
             return array
 
 
+def nested_records(value: Any, path: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    if isinstance(value, dict) and path:
+        yield path, value
+    if isinstance(value, dict | list):
+        for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from nested_records(entry, f"{path}.{key}" if path else key)
+
+
 @atheris.instrument_func
 def edit(source: Source, arrays: Arrays, document: dict[str, Any]) -> None:
     """Changes, drops or moves one array or one value of the document."""
     places = {name: (document, name) for name in (*document, "classes")}
-    records = {role: record for role, record in document.items() if isinstance(record, dict)}
-    terms = records.get("decoding", {}).get("terms")
-    for number, term in enumerate(terms if isinstance(terms, list) else ()):
-        if isinstance(term, dict):
-            records[f"decoding.terms.{number}"] = term
+    records = dict(nested_records(document))
     for path, record in records.items():
         places |= {f"{path}.{field}": (record, field) for field in record}
     for name in arrays:
@@ -194,6 +203,8 @@ def check(models: list[Arrays], path: Path, data: bytes) -> None:
         except ValueError:  # Scores may overflow.
             continue
         assert decided.label.shape == (len(X),)
+        with suppress(ValueError):  # The file may promise nothing.
+            str(model.audit(decided))
         assert not np.isnan(decided.confidence).any(), f"NaN confidence in {X.dtype}"
         assert not np.isnan(probabilities).any(), f"NaN probability in {X.dtype}"
 

@@ -50,6 +50,27 @@ def test_parquet_by_name_with_kept_columns(rows, model, capsys):
     assert f"2,400 rows, and rejected {decided.rejected.sum()}" in printed and "No drift" in printed
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_glob_without_quotes_loses_no_input(rows, suffix, tmp_path, capsys):
+    for day in ("1", "2"):
+        getattr(rows, f"to_{suffix}")(f"{day}.{suffix}", index=False)
+    before = (tmp_path / f"2.{suffix}").read_bytes()
+    assert main(["score", "model.npz", f"1.{suffix}", f"2.{suffix}"]) == 1
+    assert "put a glob in quotes" in capsys.readouterr().err
+    assert (tmp_path / f"2.{suffix}").read_bytes() == before
+    for _ in range(2):
+        score(f"1.{suffix}", f"out.{suffix}")
+
+
+def test_a_scored_csv_reads_back_without_its_apostrophes(rows, model):
+    rows.to_csv("in.csv", index=False)
+    score("in.csv", "out.csv", "--top", "2")
+    found = Decisions.from_frame(pd.read_csv("out.csv"))
+    expected = model.decide(rows[COLUMNS], top=2)
+    assert found.label.tolist() == expected.label.tolist()
+    assert found.top.tolist() == expected.top.tolist()
+
+
 def test_globs_drift_and_empty_cells(rows, model, capsys):
     rows["a"] *= 100
     rows.loc[[3, 2000], "b"] = np.nan

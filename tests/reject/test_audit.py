@@ -133,6 +133,8 @@ def test_a_new_label_is_wrong_and_other_faults_are_refused():
     model = given(MaxRisk(0.1))
     decided = model.decide(np.eye(4))
     assert model.audit(decided, [0, 1, 2, 99]).risk == 0.25
+    assert "such as 99, on 1 of the rows" in str(model.audit(decided, [0, 1, 2, 99]))
+    assert "such as" not in str(model.audit(decided, [0, 1, 2, 2]))
     for arguments, message in [
         ((decided, list("abcd")), "none of the model's classes"),
         ((decided, [0, 1]), "2 rows"),

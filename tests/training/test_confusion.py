@@ -54,17 +54,24 @@ def test_the_design_needs_training(twins):
 
 
 @pytest.mark.parametrize("learner", [LinearSVC(), SVC()])
-def test_auto_has_no_cliff(learner):
+@pytest.mark.parametrize("n_rows", [500, 5000])
+def test_auto_has_no_cliff(learner, n_rows):
     counts = np.array(
         [
-            [k + affordable_pairs(learner, np.empty((0, width)), k) for k in range(10, 200)]
+            [k + affordable_pairs(learner, np.empty((n_rows, width)), k) for k in range(10, 200)]
             for width in range(8, 400, 4)
         ]
     )
     assert np.abs(np.diff(np.log(counts), axis=1)).max() < 0.2
     assert np.abs(np.diff(np.log(counts), axis=0)).max() < 0.12
-    assert affordable_pairs(learner, np.empty((0, 20)), 10) == 45
+    assert affordable_pairs(learner, np.empty((n_rows, 20)), 10) == 45
     assert affordable_pairs(learner, sparse.csr_array((1, 20_000)), 50) == 0
+
+
+def test_wide_rows_get_pairs_only_where_they_are_few():
+    assert affordable_pairs(LinearSVC(), np.empty((1000, 600)), 26) == 26 * 25 / 2
+    assert affordable_pairs(LinearSVC(), np.empty((6000, 600)), 26) == 0
+    assert affordable_pairs(LinearSVC(), np.empty((1000, 600)), 150) == 0
 
 
 @pytest.mark.parametrize("code", ["ovr", "ovo", "auto"])

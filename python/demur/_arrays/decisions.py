@@ -13,6 +13,7 @@ from .._stored import Versioned, public
 from .._validation.arrays import Array, as_doubles
 from .._validation.frames import as_frame, index_of
 from .._validation.parameters import as_count
+from .._validation.read_back import read_back_labels
 
 _COLUMNS = ("label", "rejected", "confidence", "runner_up", "unfamiliar")
 _SHOWN_ANSWERS = 3
@@ -160,6 +161,7 @@ class Decisions(_Indexed):
         ----------
         frame : pandas, polars or Arrow frame
             It needs `label`, `rejected`, `confidence` and `runner_up`. Other columns are ignored.
+            The apostrophe that `demur score` puts before a label such as "-ve" in a CSV is dropped.
 
         Returns
         -------
@@ -175,7 +177,12 @@ class Decisions(_Indexed):
             for name in table.columns
             if name in _COLUMNS or re.fullmatch(r"top_\d+", str(name))
         ]
-        columns = {name: table.get_column(name).to_numpy() for name in names}
+        columns = {
+            name: table[name].to_numpy()
+            if name in ("rejected", "confidence", "unfamiliar")
+            else read_back_labels(table[name], name)
+            for name in names
+        }
         for name in {"rejected", "unfamiliar"} & columns.keys():
             if not np.isin(columns[name], (False, True)).all():
                 raise ValueError(f"the column {name!r} must hold only true and false")

@@ -18,6 +18,7 @@ from .._validation.arrays import Array
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 # A batch has at most this many rows, and this many cells.
+_LONGEST_HEADER = 1 << 20
 _BATCH_ROWS = 1 << 16
 _BATCH_CELLS = 1 << 21
 # What pandas calls the column of a stored index that has no name.
@@ -51,6 +52,21 @@ def find_files(pattern: str) -> list[Path]:
 
 def is_parquet(path: Path) -> bool:
     return path.suffix.lower() in PARQUET_SUFFIXES
+
+
+def have_same_header(first: Path, second: Path) -> bool:
+    try:
+        return _header(first) == _header(second)
+    except pa.ArrowInvalid:  # Whatever else that is, it is not a table like the other.
+        return False
+
+
+def _header(path: Path) -> list[str] | bytes:
+    """The columns of a Parquet file, or the first line of a CSV."""
+    if is_parquet(path):
+        return sorted(pq.read_schema(path).names)
+    with path.open("rb") as file:
+        return file.readline(_LONGEST_HEADER).rstrip()
 
 
 def count_rows(paths: list[Path]) -> int | None:

@@ -17,7 +17,7 @@ from .._runtime.compiled_model import CompiledModel, load_model
 from .._runtime.engine import Engine
 from .._runtime.request import as_request
 from .._validation.arrays import Array
-from .reading import Batch, Reader, count_rows, find_files
+from .reading import Batch, Reader, count_rows, find_files, have_same_header
 from .writing import expect_writable, writer
 
 _Item = TypeVar("_Item")
@@ -33,6 +33,12 @@ def score_files(
     expect_writable(target)
     if target.exists() and any(map(target.samefile, [Path(model_path), *paths])):
         raise ValueError(f"the output {output} is also an input; name another file")
+    # A shell turns a glob without quotes into two names, of which the second would be lost.
+    if target.exists() and have_same_header(target, paths[0]):
+        raise ValueError(
+            f"the output {output} has the columns of the input, so it is not replaced; "
+            "name another file, and put a glob in quotes"
+        )
     if top is not None and not 1 <= top <= len(model.classes):
         raise ValueError(f"--top must be from 1 to the model's {len(model.classes)} classes")
     reader = Reader(model, list(dict.fromkeys(keep)))

@@ -30,7 +30,7 @@ class Tally:
             decisions = Decisions._from_columns(decisions.to_dict())  # Lazy ones are computed once.
         truth = as_labels(y_true, "y_true")
         label = as_labels(decisions.label, "decisions.label")
-        agree(truth, label)
+        agree(truth, label, "decisions.label")
         if is_unknown(label, unknown).any():
             raise ValueError(f"unknown={unknown!r} is among the answers, so it is a class")
         self.classes = _all_labels(truth, label, classes, unknown)

@@ -109,9 +109,8 @@ class Promise(Versioned):
             return Audit(bool(changes), changes, len(decided))
 
         # A label that the model never saw is as wrong an answer as its label for unknown rows.
-        truth = read_back_numbers(y, self.classes.with_unknown, "y", True).clip(
-            max=len(self.classes)
-        )
+        numbers = read_back_numbers(y, self.classes.with_unknown, "y", True)
+        truth = numbers.clip(max=len(self.classes))
         if len(truth) != len(decided):
             raise ValueError(f"y has {len(truth):,} rows, but decisions has {len(decided):,}")
         outcomes = Outcomes.of(answer, 1.0 * ~decided.rejected, Truth(truth))
@@ -123,6 +122,12 @@ class Promise(Versioned):
         verdict = min(verdicts, key=_WORST_FIRST.index, default="holds")
         needed = 0 if verdict != "undecided" else max(check.rows_needed() for check in checks)
         findings = tuple(map(str, checks))
+        if len(new := np.flatnonzero(numbers == len(self.classes.with_unknown))):
+            example = np.asarray(y)[new[:1]].tolist()[0]
+            findings += (
+                f"There are labels that are no class, such as {example!r}, on {len(new):,} of the "
+                "rows. They count as wrong where they were accepted.",
+            )
         return Audit(
             bool(changes),
             changes,
@@ -206,7 +211,7 @@ class _Check:
             return f"{opening}."
         measured = self.target.measured
         if not measured.n_rows:
-            return f"{opening}; the sample has no row that it binds."
+            return f"{opening}; it applies to no row of the sample, which must be a random one."
         found = describe_interval(measured.rate, measured.interval())
         return f"{opening}; {found} {self.target.what}, against {percent(self.target.limit)}."
 

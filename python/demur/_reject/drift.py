@@ -22,7 +22,7 @@ _QUANTILES = (0.05, 0.15, 0.35, 0.65, 0.9)
 # Differences that do not count, on the arcsine scale: 0.1 is 5 points at a half, and 3 at a tenth.
 # The reference comes from the cross-validation models, which are not quite the final one. The fewer
 # the rows, the less alike they are, so one standard error of the reference is added.
-_TOLERANCES = {"rejected": 0.05, "unfamiliar": 0.03, "confidence": 0.12, "answers": 0.06}
+_TOLERANCES = {"rejected": 0.05, "unfamiliar": 0.03, "confidence": 0.12, "answers": 0.09}
 
 
 @private_record

@@ -1,5 +1,7 @@
 """Columns for the pairs of classes that are most often confused."""
 
+import math
+
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 from sklearn.base import BaseEstimator
@@ -16,6 +18,10 @@ _CHEAP_LINEAR_PAIRS = 66
 _CHEAP_PAIRS = 1225
 # Pairs fade out between these numbers of features, as one plane comes to part any class off.
 _FADING_FEATURES = (64, 320)
+# But with few rows for each feature, that plane fits the noise, and dense rows get pairs again.
+_RISING_FEATURES_PER_ROW = (0.1, 0.5)
+# Those are all the pairs of the first number of classes, and none at the second.
+_FADING_CLASSES = (30, 70)
 _MOST_ENTRIES = 1 << 19
 
 
@@ -25,7 +31,11 @@ def affordable_pairs(learner: BaseEstimator, X: Rows, n_classes: int) -> int:
     n_pairs = max(_CHEAP_LINEAR_PAIRS if linear else _CHEAP_PAIRS, PAIRS_PER_CLASS * n_classes)
     if linear or is_sparse(X):
         n_pairs = int(np.interp(X.shape[1], _FADING_FEATURES, [n_pairs, 0]))
-    return min(n_pairs, n_classes * (n_classes - 1) // 2)
+    if linear and not is_sparse(X):
+        most = np.interp(n_classes, _FADING_CLASSES, [math.comb(_FADING_CLASSES[0], 2), 0])
+        n_more = np.interp(X.shape[1] / X.shape[0], _RISING_FEATURES_PER_ROW, [0, most])
+        n_pairs = max(n_pairs, int(n_more))
+    return min(n_pairs, math.comb(n_classes, 2))
 
 
 def confused_pairs(held: HeldOut, n_pairs: int, connected: bool) -> Array:

@@ -153,14 +153,14 @@ def _with_common_affixes(texts: list[str], names: list[str]) -> list[list[str]]:
     return [order for order in orders if sorted(order) == sorted(texts)]
 
 
-def agree(y_true: ArrayLike, y_pred: ArrayLike) -> Array:
+def agree(y_true: ArrayLike, y_pred: ArrayLike, name: str = "y_pred") -> Array:
     """Where two sets of labels are equal."""
     truth = as_labels(y_true, "y_true")
-    guess = as_labels(y_pred, "y_pred")
+    guess = as_labels(y_pred, name)
     if len(truth) != len(guess):
-        raise ValueError(f"y_pred has {len(guess)} rows, but y_true has {len(truth)}")
+        raise ValueError(f"{name} has {len(guess)} rows, but y_true has {len(truth)}")
     if len(truth) and _text_type(truth) is not _text_type(guess):
-        raise TypeError("y_true and y_pred hold labels of different types; use one type for both")
+        raise TypeError(f"y_true and {name} hold labels of different types; use one type for both")
     truth, guess = _in_one_time_unit(truth, guess)
     return np.asarray(truth == guess, dtype=bool)
 
