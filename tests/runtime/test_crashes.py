@@ -51,6 +51,8 @@ def test_a_daemon_thread_may_score_while_the_process_exits():
 def test_a_lack_of_memory_is_a_memory_error(kind, tmp_path, monkeypatch):
     # Freed memory then goes back to the system, and the limit is all the room there is.
     monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "65536")
+    # Else the arenas that training threads leave behind would be room too.
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
     script = """
         import os, resource, sys, warnings, numpy as np, demur
         from scipy import sparse
