@@ -70,3 +70,12 @@ def test_blocks_of_a_frame_join_up(model, kind, monkeypatch):
     own["real"][4321] = np.nan
     with pytest.raises(ValueError, match="row 4321"):
         model.decide(kind(own))
+
+
+@KINDS
+@pytest.mark.parametrize("n_rows", [1, 5000])
+def test_dates_are_not_taken_for_numbers(model, kind, n_rows):
+    own = columns(n_rows)
+    own["count"] = own["count"].astype("M8[ms]")
+    with pytest.raises((TypeError, ValueError), match=r"must hold (real )?numbers"):
+        model.decide(kind(own))

@@ -155,11 +155,11 @@ class Outcomes(Versioned):
 
     def share(self, part: Array, whole: Array) -> Share:
         """The share of the cells `whole` that are also in `part`."""
-        weight = self.weight.sum(where=whole)
+        weight = _masked_sum(self.weight, whole)
         if not weight:
             return Share(math.nan, 0.0)
-        n_rows = weight * (weight / self.squares.sum(where=whole)) * self.rows_per_unit
-        return Share(float(self.weight.sum(where=part & whole) / weight), float(n_rows))
+        n_rows = weight * (weight / _masked_sum(self.squares, whole)) * self.rows_per_unit
+        return Share(float(_masked_sum(self.weight, part & whole) / weight), float(n_rows))
 
     def sum_accepted(self, values: Array, cells: Array) -> Array:
         """For each threshold, the sum of `values` over those of `cells` that it accepts."""
@@ -178,8 +178,8 @@ class Outcomes(Versioned):
 
     def sweep_of(self, weight: Array, whole: Array) -> Sweep:
         """A `weight` for each threshold, as a share of the cells `whole`."""
-        total = self.weight.sum(where=whole)
-        worth = total / self.squares.sum(where=whole) if total else 0.0
+        total = _masked_sum(self.weight, whole)
+        worth = total / _masked_sum(self.squares, whole) if total else 0.0
         return Sweep(
             self.lowest, self.thresholds, weight * worth, np.full(len(weight), total * worth)
         )
@@ -218,7 +218,7 @@ class Outcomes(Versioned):
         merged = np.r_[
             np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self.lowest))), -1
         ]
-        keys, cell = np.unique(merged[self.level] * n_numbers**2 + pair, return_inverse=True)
+        keys, cell = _numbered(merged[self.level] * n_numbers**2 + pair)
         level, pair = np.divmod(keys, n_numbers**2)
         weight = np.bincount(cell, self.weight)
         return replace(
@@ -243,3 +243,19 @@ def _design_effect(wrong: Array, weight: Array, squares: Array, groups: Array) -
         return 1.0
     variance = by_group @ by_group * n_groups / (n_groups - 1)
     return max(float(variance / (rate * (1 - rate) * squares.sum())), 1.0)
+
+
+def _masked_sum(values: Array, mask: Array) -> float:
+    # `sum(where=mask)` takes several times as long.
+    return float((values * mask).sum())
+
+
+def _numbered(keys: Array) -> tuple[Array, Array]:
+    """The distinct keys in order, and each entry's place among them; few are counted."""
+    least = keys.min()
+    if keys.max() - least > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    offsets = keys - least
+    occurs = np.zeros(offsets.max() + 1, bool)
+    occurs[offsets] = True
+    return np.flatnonzero(occurs) + least, (np.cumsum(occurs) - 1)[offsets]

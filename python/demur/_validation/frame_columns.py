@@ -1,11 +1,12 @@
 """A frame of numbers as its columns, which the core reads where they lie."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .arrays import DOUBLE, SINGLE, Array, Rows
+from .arrays import DOUBLE, SINGLE, Array, Rows, as_array
 from .frames import as_frame, is_pandas_frame
 
 # Taking a column out of a frame costs about as much as copying this many rows of it.
@@ -35,19 +36,17 @@ class FrameColumns:
 def as_numeric_rows(X: Rows) -> Rows:
     """A frame of plain numbers as `FrameColumns` or an array. Anything else stays as it is."""
     if is_pandas_frame(X):
-        if len(X) < _FEWEST_ROWS:
-            table = X.to_numpy()
-            if table.dtype == SINGLE or (table.dtype == DOUBLE and not _may_be_single(X, table)):
-                return table
+        if len(X) < _FEWEST_ROWS and _is_settled(table := X.to_numpy(), lambda: X.dtypes.tolist()):
+            return table
         if not all(isinstance(dtype, np.dtype) for dtype in X.dtypes):
             return X
         columns = [column.to_numpy() for _, column in X.items()]
     elif (frame := as_frame(X)) is not None:
-        dtypes = frame.schema.dtypes()
+        dtypes = set(frame.schema.values())
         if not all(dtype.is_numeric() or dtype.is_boolean() for dtype in dtypes):
             return X
-        if len(frame) < _FEWEST_ROWS and len(set(dtypes)) == 1:
-            return X
+        if len(frame) < _FEWEST_ROWS and _is_settled(table := as_array(X, "X"), lambda: dtypes):
+            return table
         columns = [column.to_numpy() for column in frame.iter_columns()]
     else:
         return X
@@ -59,11 +58,14 @@ def as_numeric_rows(X: Rows) -> Rows:
     return FrameColumns(columns, SINGLE if is_single else DOUBLE)
 
 
-def _may_be_single(X: Rows, table: Array) -> bool:
-    # The values are far quicker to ask than a frame's dtypes.
-    with np.errstate(over="ignore"):
-        is_exact = np.array_equal(table.astype(SINGLE), table, equal_nan=True)
-    return is_exact and any(dtype == SINGLE for dtype in X.dtypes.to_numpy())
+def _is_settled(table: Array, dtypes: Callable[[], Iterable[object]]) -> bool:
+    """Whether a frame's own array has the float type that its columns would be scored in."""
+    if table.dtype != DOUBLE:
+        return bool(table.dtype == SINGLE)
+    # The values are far quicker to ask than pandas' dtypes.
+    with np.errstate(over="ignore", invalid="ignore"):
+        needs_double = (np.abs(table.astype(SINGLE) - table) > 0).any()
+    return bool(needs_double) or all(str(dtype).lower() != "float32" for dtype in set(dtypes()))
 
 
 def _fits_single(column: Array) -> bool:

@@ -52,6 +52,11 @@ def column_labels(X: "Rows") -> tuple[Hashable, ...] | None:
         # Narwhals names the columns that repeat, which is an error unless they are numbered.
         if X.columns.dtype.kind in "iu" or len(set(labels)) == len(labels):
             return labels
+    elif hasattr(X, "__array__"):
+        # Wrapping a frame in Narwhals takes ten times as long as deciding a row.
+        names = getattr(X, "column_names", None) or getattr(X, "columns", None)
+        if isinstance(names, list) and {*map(type, names)} == {str} and len({*names}) == len(names):
+            return tuple(names)
     frame = as_frame(X)
     return None if frame is None else tuple(frame.columns)
 
