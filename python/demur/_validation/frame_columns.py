@@ -43,7 +43,7 @@ def as_numeric_rows(X: Rows) -> Rows:
         columns = [column.to_numpy() for _, column in X.items()]
     elif (frame := as_frame(X)) is not None:
         dtypes = set(frame.schema.values())
-        if not all(dtype.is_numeric() or dtype.is_boolean() for dtype in dtypes):
+        if not all(dtype.is_numeric() or str(dtype) == "Boolean" for dtype in dtypes):
             return X
         if len(frame) < _FEWEST_ROWS and _is_settled(table := as_array(X, "X"), lambda: dtypes):
             return table

@@ -54,7 +54,8 @@ def _from_series(row: Rows, features: Features) -> Rows:
     entries = features.arrange(row.to_frame().T, keep_lists=True)
     if features.names is not None:
         entries = entries.set_axis(features.names, axis=1)
-    values = entries.to_numpy(dtype=object, na_value=np.nan)
+    # Without a copy, some versions of pandas write the NaN into a read-only view.
+    values = entries.to_numpy(dtype=object, copy=True, na_value=np.nan)
     frame = pandas.DataFrame(values, columns=entries.columns).infer_objects()
     for place in features.texts:
         frame.isetitem(place, entries.iloc[:, place].astype(object).reset_index(drop=True))
