@@ -84,7 +84,8 @@ def results(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
     for name, result in calls(folder):
         if is_dataclass(result):
             for field in fields(result):
-                yield f"{name} {field.name}", np.asarray(getattr(result, field.name))
+                if (value := getattr(result, field.name)) is not None:
+                    yield f"{name} {field.name}", np.asarray(value)
         else:
             yield name, result
 
