@@ -7,6 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from demur._validation.arrays import as_floats
+from demur._validation.cells import holds_only_numbers
 from sklearn.svm import LinearSVC
 from support import assert_same
 
@@ -79,3 +80,8 @@ def test_dates_are_not_taken_for_numbers(model, kind, n_rows):
     own["count"] = own["count"].astype("M8[ms]")
     with pytest.raises((TypeError, ValueError), match=r"must hold (real )?numbers"):
         model.decide(kind(own))
+
+
+def test_a_flag_in_a_polars_frame_counts_as_a_number():
+    assert holds_only_numbers(pl.DataFrame(columns(3)))
+    assert not holds_only_numbers(pl.DataFrame({**columns(3), "text": list("abc")}))

@@ -16,7 +16,11 @@ def _one_vs_rest(n_classes: int) -> Array:
 
 
 def _one_vs_one(n_classes: int) -> Array:
-    earlier, later = np.triu_indices(n_classes, 1)
+    return code_of_pairs(n_classes, *np.triu_indices(n_classes, 1))
+
+
+def code_of_pairs(n_classes: int, earlier: Array, later: Array) -> Array:
+    """A column for each pair of classes, in which the earlier one is +1."""
     code = np.zeros((n_classes, len(earlier)), np.int8)
     columns = np.arange(len(earlier))
     code[earlier, columns] = 1

@@ -190,6 +190,10 @@ class Decisions(_Indexed):
         columns["confidence"] = as_doubles(columns["confidence"], "confidence", 1)
         return cls._from_columns(columns)._indexed(index_of(frame))
 
+    def _computed(self) -> "Decisions":
+        """The same decisions in memory. Lazy ones are computed once."""
+        return self._from_columns(self.to_dict())
+
     @classmethod
     def _from_columns(cls, columns: Mapping[str, Array]) -> "Decisions":
         """The inverse of `to_dict`."""

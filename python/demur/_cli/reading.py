@@ -17,8 +17,8 @@ from .._runtime.compiled_model import CompiledModel
 from .._validation.arrays import Array
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
-# A batch has at most this many rows, and this many cells.
 _LONGEST_HEADER = 1 << 20
+# A batch has at most this many rows, and this many cells.
 _BATCH_ROWS = 1 << 16
 _BATCH_CELLS = 1 << 21
 # What pandas calls the column of a stored index that has no name.

@@ -27,7 +27,7 @@ class Tally:
                 f"decisions must be the result of decide, not {type(decisions).__name__}"
             )
         if isinstance(decisions, Decisions):
-            decisions = Decisions._from_columns(decisions.to_dict())  # Lazy ones are computed once.
+            decisions = decisions._computed()
         truth = as_labels(y_true, "y_true")
         label = as_labels(decisions.label, "decisions.label")
         agree(truth, label, "decisions.label")

@@ -97,7 +97,7 @@ class Promise(Versioned):
                 f"decisions must be the result of decide, not {type(decisions).__name__}; "
                 "Decisions.from_frame reads a scored table"
             )
-        decided = Decisions._from_columns(decisions.to_dict())  # Lazy ones are computed once.
+        decided = decisions._computed()
         if not len(decided):
             raise ValueError("decisions has 0 rows, but an audit needs at least one")
         answer = read_back_numbers(decided.label, self.classes.labels, "decisions.label", False)

@@ -94,6 +94,9 @@ class Engine:
         self.columns = stages.columns
         self.score = score
         self._takes_both = self.columns is None and score is None and stages.judged_features > 0
+        self._core_reads_input = (
+            score is None and not self._takes_both and self._arrangement is None
+        )
         self._prepared: dict[bool, _core.Model] = {}
         self._takes_as_is: dict[np.dtype[Any], _core.Model] = {}
         numbers = classes is None or (
@@ -124,7 +127,7 @@ class Engine:
             model = self._prepared[single] = _core.Model(
                 Stages(*map(_aligned, self.stages)), single
             )
-            if self.score is None and not self._takes_both and self._arrangement is None:
+            if self._core_reads_input:
                 self._takes_as_is[SINGLE if single else DOUBLE] = model
         return model
 
@@ -146,7 +149,8 @@ class Engine:
         X = self._sliceable(X)
         size = self._block_rows(X)
         if count_rows(X) <= size:
-            return self._decide_block(X, 0, request)
+            model, block, features, _ = self._convert(X, 0, request)
+            return self._labelled(*model.decide(block, features, 0, *request))
         results = Results(count_rows(X), request.top, self._labels)
         for rows, block in self._blocks(X, size):
             model, block, features, _ = self._convert(block, rows.start, request)
@@ -196,10 +200,6 @@ class Engine:
         for rows, block in self._blocks(self._sliceable(X), size):
             yield rows, self.tabulate(block, n_threads=n_threads, first_row=rows.start)
 
-    def _decide_block(self, block: Rows, first: int, request: Request) -> Decisions:
-        model, rows, features, _ = self._convert(block, first, request)
-        return self._labelled(*model.decide(rows, features, first, *request))
-
     def _labelled(
         self,
         label: Array,
@@ -232,7 +232,7 @@ class Engine:
             return X.tocsr()
         if hasattr(X, "map_partitions"):
             raise TypeError("X is a Dask frame, which only decide takes; call that, or compute X")
-        if self.score is None and not self._takes_both and self._arrangement is None:
+        if self._core_reads_input:
             X = as_numeric_rows(X)
         if self.score is None and not (hasattr(X, "shape") and hasattr(X, "__getitem__")):
             X = as_array(X, "X")

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 from sklearn.base import BaseEstimator
 
+from .._arrays.codes import code_of_pairs
 from .._decoding.held_out import HeldOut
 from .._decoding.temperature import fit_temperature
 from .._runtime.stages import GivenScores, Rejector
@@ -54,7 +55,4 @@ def confused_pairs(held: HeldOut, n_pairs: int, connected: bool) -> Array:
         confusion[minimum_spanning_tree(-confusion).nonzero()] = np.inf
     earlier, later = np.triu_indices(n_classes, 1)
     chosen = np.sort(np.argsort(-confusion[earlier, later], kind="stable")[:n_pairs])
-    code = np.zeros((n_classes, len(chosen)), np.int8)
-    code[earlier[chosen], np.arange(len(chosen))] = 1
-    code[later[chosen], np.arange(len(chosen))] = -1
-    return code
+    return code_of_pairs(n_classes, earlier[chosen], later[chosen])

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core
 from .arrays import Array, Rows, as_floats, is_sparse
 from .core_rows import as_csr_arrays
-from .frames import as_frame, is_pandas_frame
+from .frames import are_numbers, as_frame, is_pandas_frame
 from .labels import is_missing
 
 
@@ -40,7 +40,7 @@ def holds_only_numbers(X: Rows) -> bool:
     if is_pandas_frame(X):
         return all(dtype.kind in "biuf" for dtype in X.dtypes)
     if (frame := as_frame(X)) is not None:
-        return all(dtype.is_numeric() or dtype.is_boolean() for dtype in frame.schema.dtypes())
+        return are_numbers(frame.schema.dtypes())
     return not isinstance(X[0], str) and _as_regular(X).dtype.kind in "biuf"
 
 

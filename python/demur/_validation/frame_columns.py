@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import DOUBLE, SINGLE, Array, Rows, as_array
-from .frames import as_frame, is_pandas_frame
+from .frames import are_numbers, as_frame, is_pandas_frame
 
 # Taking a column out of a frame costs about as much as copying this many rows of it.
 _FEWEST_ROWS = 2000
@@ -43,7 +43,7 @@ def as_numeric_rows(X: Rows) -> Rows:
         columns = [column.to_numpy() for _, column in X.items()]
     elif (frame := as_frame(X)) is not None:
         dtypes = set(frame.schema.values())
-        if not all(dtype.is_numeric() or str(dtype) == "Boolean" for dtype in dtypes):
+        if not are_numbers(dtypes):
             return X
         if len(frame) < _FEWEST_ROWS and _is_settled(table := as_array(X, "X"), lambda: dtypes):
             return table

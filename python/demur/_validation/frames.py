@@ -1,6 +1,6 @@
 """Frames of any library, through Narwhals."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +43,12 @@ def take_rows(X: "Rows", rows: Any) -> "Rows":
     if (frame := as_frame(X)) is not None:
         return frame[rows].to_native()
     return [X[row] for row in rows] if isinstance(X, list | tuple) else X[rows]
+
+
+def are_numbers(dtypes: Iterable[Any]) -> bool:
+    """Whether all of these Narwhals dtypes are numeric or boolean."""
+    # Narwhals 2.0 has no `is_boolean`.
+    return all(dtype.is_numeric() or str(dtype) == "Boolean" for dtype in dtypes)
 
 
 def column_labels(X: "Rows") -> tuple[Hashable, ...] | None:

@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 
 use crate::real::Real;
-use crate::simd::lanes::{Lanes, constant};
-use crate::simd::math::{exp, softplus_tail};
+use crate::simd::lanes::Lanes;
+use crate::simd::math::{softmax, softplus_tail};
 
 /// What is done to finite margins before they are decoded, in this order.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -24,17 +24,7 @@ impl MarginLink {
             }
         }
         if self.softmax {
-            let mut top = scores[0];
-            for &score in scores.iter() {
-                top = top.max(score);
-            }
-            let mut total = constant::<S, T>(simd, 0.0);
-            for score in scores.iter_mut() {
-                *score = exp::<S, T>(simd, *score - top);
-                total += *score;
-            }
-            let share = total.recip();
-            scores.iter_mut().for_each(|score| *score *= share);
+            softmax::<S, T>(simd, scores);
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::error::{Result, expect_all, expect_size};
 use crate::matrix::Matrix;
 use crate::real::{Real, convert, power_of_two_below};
 use crate::simd::lanes::{Lanes, constant};
-use crate::simd::math::{exp, ln};
+use crate::simd::math::{ln, softmax};
 use crate::simd::product::Product;
 
 /// What each answer and rejecting cost, for each true class.
@@ -69,7 +69,6 @@ impl<T: Real> Recalibration<T> {
         are_probabilities: bool,
         probabilities: &mut [Lanes<T, S>],
     ) {
-        let mut greatest = constant::<S, T>(simd, f64::NEG_INFINITY);
         for ((logit, &loss), &offset) in probabilities.iter_mut().zip(losses).zip(&self.offsets) {
             let gap = if are_probabilities {
                 let ratio = loss / least_loss.min(-T::MIN_POSITIVE);
@@ -80,14 +79,7 @@ impl<T: Real> Recalibration<T> {
                 loss - least_loss
             };
             *logit = (gap * self.inverse_depth).min(T::of(1.0)).mul_add(-self.slope, offset);
-            greatest = greatest.max(*logit);
         }
-        let mut total = constant::<S, T>(simd, 0.0);
-        for logit in probabilities.iter_mut() {
-            *logit = exp::<S, T>(simd, *logit - greatest);
-            total += *logit;
-        }
-        let share = total.recip();
-        probabilities.iter_mut().for_each(|probability| *probability *= share);
+        softmax::<S, T>(simd, probabilities);
     }
 }

@@ -80,3 +80,19 @@ pub(crate) fn softplus_tail<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<
 pub(crate) fn sign<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
     x.simd_eq(T::default()).select(x, constant::<S, T>(simd, 1.0).copysign(x))
 }
+
+/// Replaces finite logits by their probabilities. There must be one.
+#[inline(always)]
+pub(crate) fn softmax<S: Simd, T: Real>(simd: S, logits: &mut [Lanes<T, S>]) {
+    let mut greatest = logits[0];
+    for &logit in logits.iter() {
+        greatest = greatest.max(logit);
+    }
+    let mut total = constant::<S, T>(simd, 0.0);
+    for logit in logits.iter_mut() {
+        *logit = exp::<S, T>(simd, *logit - greatest);
+        total += *logit;
+    }
+    let share = total.recip();
+    logits.iter_mut().for_each(|probability| *probability *= share);
+}
