@@ -1,6 +1,6 @@
 use std::cell::Cell;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
 use std::thread;
 
 use fearless_simd::Level;
@@ -9,6 +9,16 @@ use crate::error::{Error, Result};
 
 /// Below this many nanoseconds of work a thread costs more than it saves.
 const WORK_PER_THREAD: usize = 150_000;
+
+/// The widest vectors to use. `DEMUR_DISABLE_AVX512` shows what a processor without them would do.
+static LEVEL: LazyLock<Level> = LazyLock::new(|| {
+    let best = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    if std::env::var_os("DEMUR_DISABLE_AVX512").is_some_and(|value| value == "1") {
+        return best.as_avx2().map_or(best, Level::Avx2);
+    }
+    best
+});
 
 thread_local! {
     /// Whether this thread was started here. Only the caller's thread asks about interrupts.
@@ -33,7 +43,7 @@ impl Compute {
         let from_environment =
             || std::env::var("OMP_NUM_THREADS").ok()?.split(',').next()?.trim().parse().ok();
         Self {
-            level: Level::new(),
+            level: *LEVEL,
             interrupted: || false,
             threads: threads.or_else(from_environment).filter(|&count| count > 0),
         }

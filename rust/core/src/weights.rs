@@ -15,16 +15,19 @@ pub(crate) fn largest_weights(
     side: impl Fn(usize) -> bool,
 ) -> Result<[f64; 2]> {
     expect_size("sample_weight", "rows", weights.len(), rows)?;
-    let mut largest = [0.0; 2];
+    // As integers, valid weights keep their order and all others rank above them. Adding zero turns
+    // -0.0 into 0.0.
+    let mut largest = [0; 2];
     for (row, &value) in weights.iter().enumerate() {
-        if !(0.0..=f64::MAX).contains(&value) {
-            return Err(Error::SampleWeight { row, value });
-        }
-        let largest = &mut largest[usize::from(side(row))];
-        if value > *largest {
-            *largest = value;
-        }
+        let bits = (value + 0.0).to_bits();
+        let on_second = bits * u64::from(side(row));
+        largest = [largest[0].max(bits - on_second), largest[1].max(on_second)];
     }
+    if largest.iter().any(|&bits| bits > f64::MAX.to_bits()) {
+        let row = weights.iter().take_while(|value| (0.0..=f64::MAX).contains(value)).count();
+        return Err(Error::SampleWeight { row, value: weights[row] });
+    }
+    let largest = largest.map(f64::from_bits);
     if rows > 0 && largest == [0.0; 2] {
         return Err(Error::NoWeight);
     }

@@ -2,18 +2,19 @@
 
 use std::ops::Range;
 
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
 
 use super::buckets::Buckets;
-use super::cuts::cumulate;
-use super::sample::{Mass, Sample, add, fixed_point, sum};
+use super::cuts::Cuts;
+use super::sample::{Mass, Sample, fixed_point, sum};
 use super::sorted::Sorted;
 use crate::compute::{Compute, map, take_front};
 use crate::error::Result;
 use crate::real::Real;
 
-/// Every bucket is sorted, so buckets are as large as the cache allows.
-const BUCKET_SIZE: usize = 8192;
+/// Every bucket is sorted, so buckets need only be small enough to make even runs.
+const BUCKET_SIZE: usize = 256;
 
 /// Errors against rejects when rows with `confidence >= threshold` are accepted.
 ///
@@ -51,13 +52,16 @@ pub fn error_reject_curve<T: Real>(
     let masses = fixed_point(weights, correct.len(), |_| false)?;
     let sample = Sample::new("confidence", confidence, correct, masses.as_deref())?;
     let buckets = Buckets::count(sample, BUCKET_SIZE, compute)?;
-    let below = cumulate(&buckets.groups);
-    let every_bucket = vec![true; buckets.groups.len()];
+    let every_bucket = vec![true; buckets.cuts.groups()];
     let sorted = buckets.sort(&every_bucket, compute);
 
     // Counting the points first lets each thread write straight to its own part of the curve.
     let threads = compute.threads_for(4 * correct.len());
-    let sizes = map(threads, sorted.parts(threads), |part| sorted.count(part));
+    let sizes = map(
+        threads,
+        sorted.parts(threads),
+        |part| dispatch!(compute.level, _ => sorted.count(part)),
+    );
     let points = sizes.iter().sum::<usize>();
     let len = if points > 0 { points + 1 } else { 0 };
     let mut columns: [Vec<f64>; 4] = std::array::from_fn(|_| vec![0.0; len]);
@@ -66,7 +70,11 @@ pub fn error_reject_curve<T: Real>(
         let own = rest.each_mut().map(|rest| take_front(rest, size));
         (part, own)
     });
-    map(threads, tasks, |(part, own)| write_points(&sorted, &below, part, own, compute));
+    map(
+        threads,
+        tasks,
+        |(part, own)| dispatch!(compute.level, simd => write_points(simd, &sorted, part, own)),
+    );
 
     let [mut reject, error, mut risk, mut thresholds] = columns;
     if points > 0 {
@@ -77,37 +85,30 @@ pub fn error_reject_curve<T: Real>(
     Ok(Curve { reject, error, risk, thresholds })
 }
 
-/// Writes the points of some buckets: first as masses, and then, while they are in the cache and
-/// in a loop that vectorizes, as shares.
-fn write_points<T: Real>(
-    sorted: &Sorted<'_, T>,
-    below: &[Mass],
+/// Writes the points of some buckets. Each bucket's cuts stay in the cache for a loop that vectorizes.
+#[simd]
+fn write_points<S: Simd, T: Real>(
+    _: S,
+    sorted: &Sorted<T>,
     buckets: Range<usize>,
-    [reject, error, risk, thresholds]: [&mut [f64]; 4],
-    compute: Compute,
+    mut columns: [&mut [f64]; 4],
 ) {
-    let total = below[below.len() - 1];
+    let total = sorted.buckets.total();
     let all = sum(total) as f64;
-    let mut mass = below[buckets.start];
-    let mut point = 0;
+    let mut cuts = Cuts::with_room(0);
     for bucket in buckets {
-        let first = point;
-        sorted.visit(bucket, |group, starts| {
-            // A row inside a group writes a point that the next group overwrites.
-            if point < reject.len() {
-                [reject[point], error[point], risk[point]] = outcomes(mass, total);
-                thresholds[point] = group.low.wide();
-            }
-            mass = add(mass, group.mass);
-            point += usize::from(starts);
-        });
-        let written =
-            reject[first..point].iter_mut().zip(&mut error[first..]).zip(&mut risk[first..]);
-        dispatch!(compute.level, _ => for ((reject, error), risk) in written {
-            let [rejected, wrong, accepted] = [*reject, *error, *risk];
+        sorted.write_cuts(bucket..bucket + 1, &mut cuts);
+        let [reject, error, risk, thresholds] =
+            columns.each_mut().map(|rest| take_front(rest, cuts.groups()));
+        let shares = reject.iter_mut().zip(error).zip(risk);
+        for (((reject, error), risk), &below) in shares.zip(&cuts.below) {
+            let [rejected, wrong, accepted] = outcomes(below, total);
             *reject = rejected / all;
             *error = wrong / all;
             *risk = wrong / accepted;
-        });
+        }
+        for (threshold, score) in thresholds.iter_mut().zip(&cuts.scores) {
+            *threshold = score.wide();
+        }
     }
 }

@@ -17,8 +17,7 @@
 //! - Threads take runs of buckets, and the chain then runs once more over their vertices.
 
 use super::buckets::Buckets;
-use super::cuts::cumulate;
-use super::sample::{Mass, Sample, add};
+use super::sample::{Mass, Sample};
 use crate::compute::{Compute, map};
 use crate::error::Result;
 use crate::real::Real;
@@ -71,42 +70,43 @@ pub(super) fn hull_of_cuts<T: Real>(
     compute: Compute,
 ) -> Result<Vec<(Mass, f64)>> {
     // Cuts stray from the hull by about the cube root of the rows; smaller buckets are ruled out.
-    let size = (sample.scores.len() as f64).cbrt() as usize / 2 + 8;
+    let size = (sample.scores.len() as f64).cbrt() as usize / 6 + 8;
     let buckets = Buckets::count(sample, size, compute)?;
-    let below = cumulate(&buckets.groups);
+    let below = &buckets.cuts.below;
     let mut coarse = Hull::new(0);
     below.iter().enumerate().for_each(|(cut, &mass)| coarse.push(mass, cut));
 
     // No cut inside a bucket does better than having all its negatives before its positives.
-    let mut candidates = Vec::with_capacity(buckets.groups.len());
+    let mut candidates = Vec::with_capacity(buckets.cuts.groups());
     for edge in coarse.vertices.windows(2) {
         let (from, first) = edge[0];
         let (to, end) = edge[1];
         let best_case = |bucket: usize| [below[bucket + 1][0], below[bucket][1]];
-        candidates.extend((first..end).map(|bucket| area_below(from, best_case(bucket), to) > 0));
+        // The bucket above a vertex holds its threshold.
+        candidates.push(true);
+        let later = first + 1..end;
+        candidates.extend(later.map(|bucket| area_below(from, best_case(bucket), to) > 0));
     }
     let sorted = buckets.sort(&candidates, compute);
 
     let threads = compute.threads_for(sample.scores.len() / 2);
     let parts = map(threads, sorted.parts(threads), |part| {
         let mut hull = Hull::new(0);
-        let mut mass = below[part.start];
         let mut edge = coarse.vertices.partition_point(|&(_, cut)| cut <= part.start) - 1;
         for bucket in part {
             edge += usize::from(coarse.vertices[edge + 1].1 == bucket);
             let from = coarse.vertices[edge].0;
             let to = coarse.vertices[edge + 1].0;
-            sorted.visit(bucket, |group, starts| {
-                if starts & ((area_below(from, mass, to) > 0) | (mass == from)) {
-                    hull.push(mass, group.low.wide());
+            sorted.visit(bucket, |below, score, starts| {
+                if starts & ((area_below(from, below, to) > 0) | (below == from)) {
+                    hull.push(below, score.wide());
                 }
-                mass = add(mass, group.mass);
             });
         }
         hull.vertices
     });
     let mut hull = Hull::new(0);
     parts.into_iter().flatten().for_each(|(mass, threshold)| hull.push(mass, threshold));
-    hull.push(below[below.len() - 1], f64::INFINITY);
+    hull.push(sorted.buckets.total(), f64::INFINITY);
     Ok(hull.vertices)
 }

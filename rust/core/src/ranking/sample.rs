@@ -1,11 +1,18 @@
 //! Scored rows on two sides, with weights as exact integers.
 
+use std::ops::Range;
+
 use crate::error::{Result, expect_at_most, expect_size};
 use crate::real::power_of_two_below;
+use crate::simd::list::BLOCK;
+use crate::simd::prefetch::prefetch;
 use crate::weights::largest_weights;
 
-/// A row number and a side share 32 bits while rows are sorted.
+/// A row number and a side share 32 bits while a run is sorted, and one run can hold all rows.
 const MAX_ROWS: usize = (1 << 31) - 1;
+
+/// One prefetch serves this many rows, even of `f64`.
+pub(super) const ROWS_IN_LINE: usize = 8;
 
 /// The weight on the negative side and on the positive side.
 pub(super) type Mass = [u64; 2];
@@ -40,6 +47,24 @@ impl<'a, T> Sample<'a, T> {
         expect_size(name, "rows", scores.len(), positive.len())?;
         expect_at_most(name, "rows", scores.len(), MAX_ROWS)?;
         Ok(Self { name, scores, positive, masses })
+    }
+
+    #[inline(always)]
+    pub fn part(&self, rows: Range<usize>) -> Self {
+        Self {
+            name: self.name,
+            scores: &self.scores[rows.clone()],
+            positive: &self.positive[rows.clone()],
+            masses: self.masses.map(|masses| &masses[rows]),
+        }
+    }
+
+    /// Asks for the row that comes some blocks after `row`. Blocks are read in bursts, between which
+    /// the processor's own prefetching stops.
+    #[inline(always)]
+    pub fn prefetch(&self, row: usize) {
+        prefetch(self.scores, row + 4 * BLOCK);
+        prefetch(self.positive, row + 4 * BLOCK);
     }
 }
 

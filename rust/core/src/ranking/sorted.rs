@@ -2,97 +2,120 @@
 
 use std::ops::Range;
 
-use super::cuts::Group;
-use super::sample::add;
-use super::sort::{Item, Scratch, sort};
-use crate::compute::{Compute, map, parts_for, take_front};
+use fearless_simd::dispatch;
+
+use super::cuts::Cuts;
+use super::rows::Rows;
+use super::sample::Mass;
+use super::sort::Sorter;
+use crate::compute::{Compute, map, parts_for};
 use crate::real::Real;
 
-pub(super) struct Sorted<'a, T: Real> {
-    buckets: Vec<Group<T>>,
-    /// Where each bucket's rows start in `items`. A bucket that is left unsorted has none there.
+pub(super) struct Sorted<T> {
+    /// The cuts between the buckets.
+    pub buckets: Cuts<T>,
+    /// Where each bucket starts in `rows`. A bucket that is left unsorted has none there.
     starts: Vec<usize>,
-    items: Vec<Item<T::Key>>,
-    masses: Option<&'a [u64]>,
+    rows: Rows<T>,
 }
 
-impl<'a, T: Real> Sorted<'a, T> {
-    /// Sorts the `items` of each bucket.
+impl<T: Real> Sorted<T> {
+    /// Sorts the `rows` of each run of buckets.
     pub fn new(
-        buckets: Vec<Group<T>>,
+        buckets: Cuts<T>,
         starts: Vec<usize>,
-        mut items: Vec<Item<T::Key>>,
-        masses: Option<&'a [u64]>,
+        runs: &[Range<usize>],
+        mut rows: Rows<T>,
         compute: Compute,
     ) -> Self {
-        let threads = compute.threads_for(5 * items.len());
-        let mut rest = &mut items[..];
-        let tasks = parts(buckets.len(), threads).map(|part| {
-            let items = take_front(&mut rest, starts[part.end] - starts[part.start]);
-            (part, items)
+        let threads = compute.threads_for(3 * rows.scores.len());
+        let mut rest = rows.as_mut();
+        let tasks = parts(runs.len(), threads).map(|part| {
+            let runs = &runs[part];
+            (runs, rest.take_front(starts[runs[runs.len() - 1].end] - starts[runs[0].start]))
         });
-        map(threads, tasks, |(part, mut items)| {
-            let mut scratch = Scratch::default();
-            for bucket in part {
-                let Group { low, high, .. } = buckets[bucket];
-                let own = take_front(&mut items, starts[bucket + 1] - starts[bucket]);
-                sort(own, [low.key(), high.key()], &mut scratch);
+        map(threads, tasks, |(runs, mut rest)| {
+            let mut sorter = Sorter::new();
+            for run in runs {
+                let own = rest.take_front(starts[run.end] - starts[run.start]);
+                dispatch!(compute.level, simd => sorter.sort(simd, own));
             }
         });
-        Self { buckets, starts, items, masses }
+        Self { buckets, starts, rows }
     }
 
-    /// Runs of buckets to share among threads.
+    /// Ranges of buckets to share among threads.
     pub fn parts(&self, threads: usize) -> impl Iterator<Item = Range<usize>> + use<T> {
-        parts(self.buckets.len(), threads)
+        parts(self.buckets.groups(), threads)
     }
 
-    fn rows(&self, bucket: usize) -> &[Item<T::Key>] {
-        &self.items[self.starts[bucket]..self.starts[bucket + 1]]
+    #[inline(always)]
+    fn places(&self, buckets: Range<usize>) -> Range<usize> {
+        self.starts[buckets.start]..self.starts[buckets.end]
     }
 
     /// How many groups `visit` finds in these buckets.
-    pub fn count(&self, buckets: Range<usize>) -> usize {
-        let steps = |bucket| {
-            self.rows(bucket).windows(2).filter(|pair| pair[0].key() != pair[1].key()).count()
-        };
-        buckets.map(|bucket| 1 + steps(bucket)).sum()
-    }
-
-    /// Calls `each` with every row of a sorted bucket by rising score, or once with any other.
-    ///
-    /// The flag says that a group starts here. Callers can use it without a branch, which ties
-    /// would make hard to predict.
     #[inline(always)]
-    pub fn visit(&self, bucket: usize, mut each: impl FnMut(Group<T>, bool)) {
-        let rows = self.rows(bucket);
-        if rows.is_empty() {
-            each(self.buckets[bucket], true);
+    pub fn count(&self, buckets: Range<usize>) -> usize {
+        let unsorted =
+            buckets.clone().filter(|&bucket| self.starts[bucket] == self.starts[bucket + 1]);
+        let scores = &self.rows.scores[self.places(buckets)];
+        let steps = scores.iter().zip(scores.iter().skip(1)).filter(|(a, b)| a != b).count();
+        unsorted.count() + steps + usize::from(!scores.is_empty())
+    }
+
+    /// Calls `each` with every row of a sorted bucket by rising score, or once for any other.
+    ///
+    /// It gets the mass below the row, the row's score, and whether a group starts there. Callers
+    /// can use that flag without a branch, which ties would make hard to predict.
+    #[inline(always)]
+    pub fn visit(&self, bucket: usize, mut each: impl FnMut(Mass, T, bool)) {
+        let places = self.places(bucket..bucket + 1);
+        let mut below = self.buckets.below[bucket];
+        if places.is_empty() {
+            return each(below, self.buckets.scores[bucket], true);
         }
-        let mut previous = None;
-        for &Item { key, tag } in rows {
-            let weight = self.masses.map_or(1, |masses| masses[tag as usize / 2]);
-            let positive = weight * u64::from(tag & 1);
-            let score = T::from_key(key);
-            let row = Group { low: score, high: score, mass: [weight - positive, positive] };
-            each(row, previous != Some(key));
-            previous = Some(key);
+        let mut previous = T::of(f64::NEG_INFINITY);
+        let mut step = |(&score, &positive): (&T, &bool), weight: u64| {
+            each(below, score, previous < score);
+            previous = score;
+            let on_positive = weight * u64::from(positive);
+            below = [below[0] + weight - on_positive, below[1] + on_positive];
+        };
+        let rows = self.rows.scores[places.clone()].iter().zip(&self.rows.positive[places.clone()]);
+        match self.rows.masses.get(places) {
+            Some(masses) => rows.zip(masses).for_each(|(row, &weight)| step(row, weight)),
+            None => rows.for_each(|row| step(row, 1)),
         }
     }
 
-    pub fn groups(&self) -> Vec<Group<T>> {
-        let mut groups: Vec<Group<T>> = Vec::with_capacity(self.buckets.len() + self.items.len());
-        for bucket in 0..self.buckets.len() {
-            self.visit(bucket, |group, starts| match groups.last_mut() {
-                Some(last) if !starts => last.mass = add(last.mass, group.mass),
-                _ => groups.push(group),
+    /// Replaces `cuts` by those of some buckets.
+    #[inline(always)]
+    pub fn write_cuts(&self, buckets: Range<usize>, cuts: &mut Cuts<T>) {
+        cuts.make_room(buckets.len() + self.places(buckets.clone()).len());
+        let scores = &mut cuts.scores[..];
+        let masses = &mut cuts.below[..scores.len()];
+        let mut group = 0;
+        for bucket in buckets.clone() {
+            self.visit(bucket, |below, score, starts| {
+                // A row inside a group writes a cut that the next group overwrites.
+                masses[group] = below;
+                scores[group] = score;
+                group += usize::from(starts);
             });
         }
-        groups
+        cuts.below[group] = self.buckets.below[buckets.end];
+        cuts.truncate(group);
+    }
+
+    pub fn cuts(&self) -> Cuts<T> {
+        let mut cuts = Cuts::with_room(0);
+        self.write_cuts(0..self.buckets.groups(), &mut cuts);
+        cuts
     }
 }
 
-fn parts(buckets: usize, threads: usize) -> impl Iterator<Item = Range<usize>> {
-    let size = buckets.div_ceil(parts_for(threads)).max(1);
-    (0..buckets).step_by(size).map(move |start| start..buckets.min(start + size))
+fn parts(len: usize, threads: usize) -> impl Iterator<Item = Range<usize>> {
+    let size = len.div_ceil(parts_for(threads)).max(1);
+    (0..len).step_by(size).map(move |start| start..len.min(start + size))
 }

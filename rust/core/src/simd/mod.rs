@@ -4,6 +4,7 @@
 //! mix, so a row's result does not depend on its batch, the memory layout or the threads.
 
 pub(crate) mod lanes;
+pub(crate) mod list;
 pub(crate) mod math;
 pub(crate) mod prefetch;
 pub(crate) mod product;
