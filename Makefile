@@ -6,12 +6,17 @@ FUZZ_SECONDS ?= 180
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PYO3_PYTHON := $(abspath $(BIN))/python
 
-.PHONY: demo test lint build bench dist check-dist test-oldest fuzz
+.PHONY: demo docs test lint build bench dist check-dist test-oldest fuzz
 
 demo: build
 	$(BIN)/python examples/triage.py
 
-test: lint
+# The site lands in out/docs. Any warning fails the build, a broken link or anchor included.
+docs: build
+	rm -rf out/docs docs/generated
+	$(BIN)/python -m sphinx -q -W docs out/docs
+
+test: lint docs
 	cargo test --locked -p demur-core
 	$(BIN)/pytest -q
 
