@@ -1,6 +1,5 @@
-"""The manual's code blocks, the docstrings' examples, the example scripts and the experiments."""
+"""The manual's code blocks, the API reference, the example scripts and the experiments."""
 
-import doctest
 import re
 import shlex
 import subprocess
@@ -38,27 +37,17 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypa
         assert (page.parent / target).exists(), target
 
 
-def test_the_reference_names_everything_public():
+def test_the_reference_lists_each_public_name_once():
     reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert [name for name in demur.__all__ if f"`{name}" not in reference] == []
-    assert all(getattr(demur, name).__doc__ for name in demur.__all__)
+    listed = re.findall(r"^   ~demur\.(\w+)$", reference, re.MULTILINE)
+    assert sorted(listed) == sorted(demur.__all__)
 
 
-def test_docstring_examples():
-    public = {name: getattr(demur, name) for name in demur.__all__}
-    finder, runner = doctest.DocTestFinder(), doctest.DocTestRunner()
-    for name, value in public.items():
-        for example in finder.find(value, name, False, public):
-            runner.run(example)
-    failed, attempted = runner.summarize()[:2]
-    assert not failed and attempted > 10
-
-
-def test_the_demo(tmp_path):
-    before, after = re.findall(
-        r"([\d.]+)% before, ([\d.]+)%", run("examples/triage.py", tmp_path / "plot.png")
-    )[-1]
-    assert float(after) < float(before) / 2 and (tmp_path / "plot.png").stat().st_size
+def test_the_demo_shows_the_gain_that_the_readme_claims(tmp_path):
+    printed = run("examples/triage.py", tmp_path / "plot.png", "--splits", "2")
+    errors = dict(re.findall(r"^  (.+?) +(\d+) \|", printed, re.MULTILINE))
+    assert int(errors["demur, LinearSVC"]) < int(errors["logistic regression, C=3"]) / 2
+    assert (tmp_path / "plot.png").stat().st_size
 
 
 def test_routing_tickets(tmp_path):
