@@ -1,10 +1,10 @@
-"""The fastest NumPy and Numba versions of the array functions that we could write.
+"""The fastest NumPy and Numba versions of demur's computations that we could write.
 
 They check no input, and do not survive losses that overflow.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -275,3 +275,62 @@ def trimmed_loss_hull(
         _, below, rights = roc_hull(label == y, -least)
         hulls.append((below / len(y), (len(y) - below - rights[-1] + rights) / len(y)))
     return error_reject_hull(hulls)
+
+
+def _best_of_two(logits: Array) -> tuple[Array, Array, Array]:
+    gap = logits[:, 1] - logits[:, 0]
+    label = gap > 0
+    return label, ~label, 1 + np.exp(-np.abs(gap))
+
+
+def _best_across_rows(logits: Array) -> tuple[Array, Array, Array]:
+    """NumPy reduces short rows slowly, so this transposes them. For up to 256 classes."""
+    n, n_classes = logits.shape
+    shifted = logits.T.copy()
+    shifted -= shifted.max(axis=0)
+    numbers = np.arange(n_classes, dtype=np.uint8)[:, None]
+    label = ((shifted == 0).view(np.uint8) * numbers).max(axis=0)
+    shifted.ravel()[label * np.intp(n) + np.arange(n)] = -np.inf
+    second = shifted == shifted.max(axis=0)
+    runner_up = (second.view(np.uint8) * numbers).max(axis=0)
+    np.exp(shifted, out=shifted)
+    return label, runner_up, 1 + shifted.sum(axis=0)
+
+
+def _best_along_rows(logits: Array) -> tuple[Array, Array, Array]:
+    n_classes = logits.shape[1]
+    label = logits.argmax(axis=1)
+    tops = np.arange(0, logits.size, n_classes) + label
+    shifted = logits - logits.ravel()[tops][:, None]
+    shifted.ravel()[tops] = -np.inf
+    runner_up = shifted.argmax(axis=1)
+    np.exp(shifted, out=shifted)
+    return label, runner_up, 1 + shifted @ np.ones(n_classes, logits.dtype)
+
+
+def _decide_in_blocks(
+    best: Callable[[Array], tuple[Array, Array, Array]], logits: Array, threshold: float
+) -> tuple[Array, ...]:
+    n = len(logits)
+    label = np.empty(n, np.int64)
+    runner_up = np.empty(n, np.int64)
+    confidence = np.empty(n, logits.dtype)
+    rejected = np.empty(n, bool)
+    size = max(64, 262144 // logits[0].nbytes)
+    for start in range(0, n, size):
+        rows = slice(start, start + size)
+        label[rows], runner_up[rows], total = best(logits[rows])
+        np.divide(1, total, out=confidence[rows])
+        np.less(confidence[rows], threshold, out=rejected[rows])
+    return label, runner_up, confidence, rejected
+
+
+def decide_on_logits(logits: Array, threshold: float) -> dict[str, Callable[[], Any]]:
+    """Each way that suits the shape to get label, runner-up, top probability and rejection."""
+    n_classes = logits.shape[1]
+    ways = {"NumPy along rows": _best_along_rows}
+    if n_classes <= 256:
+        ways["NumPy across rows"] = _best_across_rows
+    if n_classes == 2:
+        ways["NumPy sigmoid"] = _best_of_two
+    return {name: partial(_decide_in_blocks, way, logits, threshold) for name, way in ways.items()}

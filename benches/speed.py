@@ -1,91 +1,91 @@
 """Times demur's public calls from Python beside the fastest rival, with one thread on each side.
 
-    python benches/speed.py [--data FOLDER] [--seed N] [--scale SHARE] [--chart FILE] [SECTION ...]
+    python benches/speed.py [--data FOLDER] [--seed N] [--scale SHARE] [--avx2] [SECTION ...]
 
-The sections that need real data are skipped without --data.
+A job with no outside rival is timed against a plainer call of demur's, or alone. "Ratio" is the
+other time over demur's, and "Floor" the time of a loop that only reads the input and writes the
+results. The section "serving" needs real data, and is skipped without --data.
 """
 
 import argparse
-import os
+import warnings
+from importlib import import_module
 from pathlib import Path
 
-# Libraries read these when they are imported.
-for variable in (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "POLARS_MAX_THREADS",
-    "RAYON_NUM_THREADS",
-):
-    os.environ[variable] = "1"
+import speed_environment
 
-import matplotlib.pyplot as plt  # noqa: E402
-import numpy as np  # noqa: E402
-import speed_arrays  # noqa: E402
-import speed_models  # noqa: E402
-from timing import Report  # noqa: E402
-
-SECTIONS = {
-    "decoding": speed_arrays.decoding,
-    "ranking": speed_arrays.ranking,
-    "sweeps": speed_arrays.sweeps,
-    "one_row": speed_arrays.one_row,
-    "codes": speed_arrays.codes,
-    "methods": speed_models.methods,
-    "mapped": speed_models.mapped,
+# Each section is the function of that name in its module.
+MODULE_OF = {
+    "decoding": "speed_arrays",
+    "ranking": "speed_arrays",
+    "sweeps": "speed_arrays",
+    "one_row": "speed_arrays",
+    "codes": "speed_arrays",
+    "logits": "speed_scores",
+    "calibration": "speed_scores",
+    "frames": "speed_frames",
+    "rules": "speed_options",
+    "learned": "speed_options",
+    "decisions": "speed_options",
+    "wrapped": "speed_models",
+    "features": "speed_models",
+    "precomputed": "speed_models",
+    "methods": "speed_models",
+    "mapped": "speed_models",
+    "serving": "speed_serving",
 }
-WITH_DATA = {"serving": speed_models.serving}
+WITH_DATA = {"serving"}
 
 
-def chart(ratios: dict[str, list[float]], path: Path) -> None:
-    figure, ax = plt.subplots(figsize=(8, 0.25 * len(ratios) + 1), layout="constrained")
-    for row, values in enumerate(ratios.values()):
-        ax.scatter(
-            values,
-            [row] * len(values),
-            s=18,
-            alpha=0.7,
-            c=["C0" if value >= 1 else "C3" for value in values],
-        )
-    ax.axvline(1, color="black", linewidth=1)
-    ax.set(
-        xscale="log",
-        xlabel="Times faster than the fastest rival; one dot an input",
-        ylim=(len(ratios) - 0.5, -0.5),
-    )
-    ax.xaxis.set_major_formatter("{x:g}x")
-    ax.set_yticks(range(len(ratios)), list(ratios))
-    ax.grid(axis="both", alpha=0.25)
-    figure.savefig(path, dpi=110)
-
-
-def main() -> None:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS | WITH_DATA))
+    parser.add_argument("sections", nargs="*", help=", ".join(MODULE_OF))
     parser.add_argument(
         "--data", type=Path, help="a folder with letter, pendigits and isolet5 as CSV"
     )
     parser.add_argument("--seed", type=int, default=0, help="draws the shapes and the scores")
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks the large inputs")
-    parser.add_argument("--chart", type=Path)
-    options, report = parser.parse_args(), Report()
-    for name in options.sections or [*SECTIONS, *(WITH_DATA if options.data else ())]:
-        arguments = (report, np.random.default_rng(options.seed), options.scale)
-        report.section(name)
-        WITH_DATA[name](*arguments, options.data) if name in WITH_DATA else SECTIONS[name](
-            *arguments
-        )
-    print(
-        "\n### summary\n\n| Job | Inputs | Geometric mean | Least | Most |\n|---|---|---|---|---|"
+    parser.add_argument("--chart", type=Path, help="draws the jobs that have an outside rival")
+    parser.add_argument(
+        "--avx2",
+        action="store_true",
+        help="keeps demur, NumPy, OpenBLAS and Numba within AVX2; onnxruntime has no such switch, "
+        "and still uses AVX-512",
     )
-    for job, values in report.ratios.items():
-        print(
-            f"| {job} | {len(values)} | {np.exp(np.log(values).mean()):.1f}x | {min(values):.1f}x "
-            f"| {max(values):.1f}x |"
-        )
+    options = parser.parse_args()
+    possible = [name for name in MODULE_OF if options.data or name not in WITH_DATA]
+    for name in options.sections:
+        if name not in possible:
+            parser.error(f"{name} needs --data" if name in WITH_DATA else f"no section {name}")
+    options.sections = options.sections or possible
+    return options
+
+
+def run(options: argparse.Namespace) -> None:
+    # These load the libraries, which must wait until the environment is set.
+    import numpy as np
+    import speed_chart
+    from speed_report import Report
+
+    warnings.filterwarnings("ignore", "The `probability`|Liblinear|The least populated|.*prob[AB]_")
+    print(speed_environment.instruction_sets())
+    report = Report()
+    for name in options.sections:
+        section = getattr(import_module(MODULE_OF[name]), name)
+        data = [options.data] if name in WITH_DATA else []
+        report.section(name)
+        section(report, np.random.default_rng(options.seed), options.scale, *data)
+    report.summarise()
     if options.chart:
-        chart(report.ratios, options.chart)
+        speed_chart.draw(report.jobs, options.chart)
+
+
+def main() -> None:
+    options = parse_options()
+    speed_environment.restrict(options.avx2)
+    run(options)
 
 
 if __name__ == "__main__":

@@ -6,42 +6,16 @@ import baselines
 import demur
 import numpy as np
 import rapidstats
-from timing import Report
+from speed_calls import Serial
+from speed_floors import bare_loop
+from speed_inputs import describe, draw_size, labelled
+from speed_report import Report
 
 LOSSES = ["hinge", "hamming", "linear", "quadratic", "exponential", "logistic", "deviance"]
 SPREADS = ["normal", "heavy-tailed", "saturated", "tied", "sorted"]
 RATES = np.arange(21) / 20
-
-
-def draw(rng: np.random.Generator, signs: np.ndarray, spread: str, dtype: type) -> np.ndarray:
-    """Scores that lean towards `signs`."""
-    noise = rng.standard_normal(signs.shape, np.float32 if dtype is np.float32 else float)
-    if spread == "heavy-tailed":
-        noise /= np.sqrt(rng.standard_exponential(signs.shape, noise.dtype) + 1e-12)
-    scores = noise + signs
-    if spread == "saturated":
-        scores = (1 + np.tanh(4 * scores)) / 2
-    return np.round(2 * scores) / 2 if spread == "tied" else scores
-
-
-def labelled(
-    rng: np.random.Generator, code: np.ndarray, n: int, spread: str, dtype: type, order: str = "C"
-) -> tuple[np.ndarray, np.ndarray]:
-    y = rng.integers(len(code), size=n)
-    scores = draw(rng, code[y], spread, dtype)
-    if spread == "sorted":
-        rows = scores[:, 0].argsort()
-        y, scores = y[rows], scores[rows]
-    return y, np.asarray(scores, order=order)
-
-
-def describe(scores: np.ndarray, *more: object) -> str:
-    order = "F order" if scores.ndim == 2 and not scores.flags.c_contiguous else ""
-    return ", ".join(
-        str(part)
-        for part in (" x ".join(f"{size:,}" for size in scores.shape), scores.dtype, order, *more)
-        if part
-    )
+# With up to this many classes, memory limits `decode` more than arithmetic does.
+FEW_CLASSES = 16
 
 
 def time_decoding(
@@ -65,16 +39,22 @@ def time_decoding(
     rivals = {
         "NumPy": partial(baselines.blocked_numpy(*settings, table=job == "class_losses"), scores)
     }
+    floor = None
     if function is demur.decode:
         rivals["Numba"] = partial(baselines.fused_numba(*settings), scores)
         np.testing.assert_allclose(
             np.median(rivals["Numba"]()[1]), np.median(ours(1).loss), rtol=1e-2, atol=1e-5
         )
+        if len(code) <= FEW_CLASSES:
+            decoded = ours(1)
+            results = [decoded.label, decoded.loss, decoded.runner_up, decoded.margin]
+            floor = bare_loop([scores], results)
     report.compare(
         job,
         describe(scores, about, loss, "weights" * (weights is not None), "bands" * trim),
         ours,
         rivals,
+        floor,
     )
 
 
@@ -91,7 +71,7 @@ def decoding(report: Report, rng: np.random.Generator, scale: float) -> None:
     )
     for case in range(28):
         design = ("dense", "sparse", "ovo", "ovr")[case % 4]
-        n_classes = int(np.exp(rng.uniform(np.log(3), np.log(100 if design == "ovo" else 1000))))
+        n_classes = draw_size(rng, 3, 100 if design == "ovo" else 1000)
         n_classes = {0: 1000, 1: 3}.get(case, n_classes)
         code = demur.make_code(design, n_classes, random_state=rng)
         most = min(6e7 // code.shape[1], 2e10 // code.size)
@@ -153,12 +133,21 @@ def ranking(report: Report, rng: np.random.Generator, scale: float) -> None:
                 "rapidstats",
                 partial(rapidstats.metrics.roc_auc, positive, scores),
             )
+        read = [scores, weights] if weighted else [scores]
+        # Ties shorten the curve, so the floor writes as many points as the curve has.
+        points = demur.error_reject_curve(positive, ones, scores).reject
+        floors = {
+            "roc_hull": bare_loop([positive, *read]),
+            "error_reject_curve": bare_loop([positive, ones, *read], [points] * 4),
+            "cost_bands": bare_loop([y, *read]),
+        }
         for job, (call, name, rival) in jobs.items():
             report.compare(
                 job,
                 shape,
                 lambda n, call=call, weights=weights: call(sample_weight=weights, n_threads=n),
                 {name: rival},
+                floors.get(job),
             )
 
 
@@ -184,6 +173,7 @@ def time_sweep(
         shape,
         lambda n: demur.cost_bands(y, scores, code, (6, 3, 1, 1), n_threads=n),
         {"np.sort": lambda: np.sort(scores, axis=0)},
+        bare_loop([y, scores]),
     )
     report.compare(
         "rate_bands",
@@ -272,6 +262,6 @@ def codes(report: Report, rng: np.random.Generator, scale: float) -> None:
         report.compare(
             "make_code",
             f"dense, {n_classes:,} classes",
-            lambda _, k=n_classes: demur.make_code("dense", k),
+            Serial(partial(demur.make_code, "dense", n_classes)),
             {"2,000 draws": rival},
         )

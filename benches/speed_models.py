@@ -1,119 +1,47 @@
-"""The estimators and compiled models against scikit-learn, onnxruntime and NumPy."""
+"""The estimators on synthetic rows, against scikit-learn and NumPy."""
 
 import tempfile
 import time
-import warnings
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import baselines
 import demur
 import numpy as np
-import onnxruntime
-from datasets import load
-from demur import ECOCClassifier, MaxReject
-from rivals import svc_with_probabilities
+from demur import ECOCClassifier, MaxReject, RejectClassifier
 from scipy import sparse
-from scipy.special import softmax
-from skl2onnx import to_onnx
-from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.naive_bayes import GaussianNB
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, LinearSVC
-from speed_arrays import describe, labelled
-from timing import Report, best_times, peak_megabytes, show_time
-
-warnings.filterwarnings("ignore", "The `probability`|Liblinear|The least populated|.*prob[AB]_")
-RULE = MaxReject(0.1)
+from sklearn.svm import LinearSVC
+from speed_calls import RULE, Serial, calling, deciding
+from speed_inputs import blobs, describe, draw_size, labelled, row_counts
+from speed_report import Report
+from timing import peak_megabytes, show_time
 
 
-def standardised(
-    folder: Path, name: str, rng: np.random.Generator, n_train: int
-) -> tuple[np.ndarray, ...]:
-    X, y = load(folder, name)
-    order = rng.permutation(len(y))
-    X, y, n_train = (
-        StandardScaler().fit_transform(X)[order],
-        y[order],
-        min(n_train, 2 * len(y) // 3),
-    )
-    return X[:n_train], y[:n_train], X[n_train:]
-
-
-def onnx_labels(classifier: LinearSVC, X: np.ndarray) -> Callable[[np.ndarray], Any]:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    session = onnxruntime.InferenceSession(to_onnx(classifier, X[:1]).SerializeToString(), options)
-    return lambda rows: session.run(["label"], {"X": rows})
-
-
-def deciding(model: Any, X: Any) -> Callable[[int], Any]:
-    return lambda n_threads: model.decide(X, n_threads=n_threads)
-
-
-def serving(report: Report, rng: np.random.Generator, scale: float, folder: Path) -> None:
-    for name in ("letter", "pendigits", "isolet5"):
-        X, y, rest = standardised(folder, name, rng, 4000)
-        wide = X.shape[1] > 100
-        bulk = rest[rng.integers(len(rest), size=int((2e4 if wide else 2e5) * scale))]
-        single, learner = bulk.astype(np.float32), LinearSVC(C=0.01 if wide else 1)
-        model, peer = (
-            ECOCClassifier(learner, reject=RULE).fit(X, y),
-            OneVsOneClassifier(learner).fit(X, y),
-        )
-        for rows in (bulk, single):
-            report.compare(
-                "default, linear",
-                describe(rows, name),
-                deciding(model, rows),
-                {"OneVsOneClassifier": partial(peer.predict, rows)},
-            )
-        report.compare(
-            "default, linear, one row",
-            name,
-            deciding(model, bulk[:1]),
-            {"OneVsOneClassifier": partial(peer.predict, bulk[:1])},
-        )
-
-        runtime = onnx_labels(clone(learner).fit(X, y), single)
-        for decoder in ("loss", "learned"):
-            compiled = demur.compile_model(
-                ECOCClassifier(learner, code="ovr", decoder=decoder, reject=RULE).fit(X, y)
-            )
-            for job, rows in (("bulk", single), ("one row", single[:1])):
+def wrapped(report: Report, rng: np.random.Generator, scale: float) -> None:
+    for least, most in [(4, 16), (16, 100), (100, 800)]:
+        n_features = draw_size(rng, least, most)
+        n_classes = draw_size(rng, 2, 50)
+        counts = row_counts(2e7 / max(n_features, n_classes, 20), scale)
+        X, y = blobs(rng, max(counts), n_features, n_classes)
+        for dtype in (np.float32, np.float64):
+            # scikit-learn computes in float32 only if it was also fitted in it.
+            typed = X.astype(dtype)
+            model = RejectClassifier(LogisticRegression(), reject=RULE).fit(typed[:2000], y[:2000])
+            for n in (1, *counts):
+                rows = typed[:n]
                 report.compare(
-                    f"compiled ovr, {decoder}, {job}",
-                    describe(rows, name),
-                    deciding(compiled, rows),
-                    {"onnxruntime": partial(runtime, rows)},
+                    "wrapped logistic" + ", one row" * (n == 1),
+                    describe(rows, f"{n_classes} classes"),
+                    deciding(model, rows),
+                    {"predict_proba": partial(model.estimator_.predict_proba, rows)},
                 )
 
-        rows = bulk[: len(bulk) // 20]
-        model, peer = (
-            ECOCClassifier(SVC(C=10), reject=RULE).fit(X, y),
-            svc_with_probabilities().fit(X, y),
-        )
-        report.compare(
-            "default, RBF",
-            describe(rows, name),
-            deciding(model, rows),
-            {"SVC.predict_proba": partial(peer.predict_proba, rows)},
-        )
 
-
-def blobs(
-    rng: np.random.Generator, n: int, n_features: int, n_classes: int
-) -> tuple[np.ndarray, np.ndarray]:
-    y = np.arange(n) % n_classes
-    centers = rng.standard_normal((n_classes, n_features)) * 3 / n_features**0.5
-    return centers[y] + rng.standard_normal((n, n_features)), y
-
-
-def methods(report: Report, rng: np.random.Generator, scale: float) -> None:
+def features(report: Report, rng: np.random.Generator, scale: float) -> None:
     X, y = blobs(rng, int(5e4 * scale) + 1000, 768, 20)
     model = ECOCClassifier(LinearSVC(C=0.001), code="ovo", decoder="loss", cv=0.2).fit(
         X[:1000], y[:1000]
@@ -134,35 +62,8 @@ def methods(report: Report, rng: np.random.Generator, scale: float) -> None:
         {"the product alone": partial(rows.dot, np.ascontiguousarray(weights))},
     )
 
-    X, y = blobs(rng, int(2e5 * scale) + 2000, 20, 10)
-    model, peer = (
-        make(LinearSVC()).fit(X[:2000], y[:2000]) for make in (ECOCClassifier, OneVsOneClassifier)
-    )
-    for method in ("predict", "predict_proba", "decision_function", "column_scores"):
-        report.compare(
-            "other methods",
-            f"{method}, {describe(X)}",
-            lambda n, method=method: getattr(model.set_params(n_threads=n), method)(X),
-            {"OneVsOneClassifier": partial(peer.decision_function, X)},
-        )
-    other, peer = (
-        make(GaussianNB()).fit(X[:2000], y[:2000])
-        for make in (partial(ECOCClassifier, code="ovo"), OneVsOneClassifier)
-    )
-    report.compare(
-        "other learners",
-        describe(X[:20_000], "GaussianNB"),
-        deciding(other, X[:20_000]),
-        {"OneVsOneClassifier": partial(peer.predict, X[:20_000])},
-    )
-    decided = model.decide(X)
-    report.compare(
-        "reports",
-        f"{len(y):,} rows",
-        lambda _: demur.reject_report(y, decided),
-        {"confusion_matrix": partial(confusion_matrix, y, decided.label)},
-    )
 
+def precomputed(report: Report, rng: np.random.Generator, scale: float) -> None:
     code = demur.make_code("dense", 26, n_columns=64, random_state=rng)
     y, scores = labelled(rng, code, int(1e6 * scale) + 5000, "normal", np.float32)
     scores += 2 * rng.standard_normal(scores.shape, np.float32)
@@ -181,51 +82,60 @@ def methods(report: Report, rng: np.random.Generator, scale: float) -> None:
             },
         )
 
-    logits = scores @ code.T.astype(np.float32) / 5
-    wrapper = demur.RejectClassifier("precomputed", scores="logits", reject=RULE).fit(logits, y)
 
-    def top_probability() -> tuple[np.ndarray, np.ndarray]:
-        return logits.argmax(axis=1), np.concatenate(
-            [softmax(block, axis=1).max(axis=1) for block in np.array_split(logits, 500)]
+def methods(report: Report, rng: np.random.Generator, scale: float) -> None:
+    X, y = blobs(rng, int(2e5 * scale) + 2000, 20, 10)
+    model, peer = (
+        make(LinearSVC()).fit(X[:2000], y[:2000]) for make in (ECOCClassifier, OneVsOneClassifier)
+    )
+    for method in ("predict", "predict_proba", "decision_function", "column_scores"):
+        report.compare(
+            "other methods",
+            f"{method}, {describe(X)}",
+            calling(model, method, X),
+            {"OneVsOneClassifier": partial(peer.decision_function, X)},
         )
-
-    def calibrate() -> float:
-        label, confidence = top_probability()
-        reject, _, _, thresholds = baselines.error_reject_curve(label == y, confidence)
-        return thresholds[np.searchsorted(reject, 0.1)]
-
-    report.compare(
-        "RejectClassifier",
-        describe(logits, "decide"),
-        deciding(wrapper, logits),
-        {"NumPy": top_probability},
+    other, peer = (
+        make(GaussianNB()).fit(X[:2000], y[:2000])
+        for make in (partial(ECOCClassifier, code="ovo"), OneVsOneClassifier)
     )
     report.compare(
-        "RejectClassifier",
-        describe(logits, "calibrate"),
-        lambda n: wrapper.set_params(n_threads=n).calibrate(logits, y),
-        {"NumPy": calibrate},
+        "other learners",
+        describe(X[:20_000], "GaussianNB"),
+        deciding(other, X[:20_000]),
+        {"OneVsOneClassifier": partial(peer.predict, X[:20_000])},
     )
+    decided = model.decide(X)
+    report.compare(
+        "reports",
+        f"{len(y):,} rows",
+        Serial(partial(demur.reject_report, y, decided)),
+        {"confusion_matrix": partial(confusion_matrix, y, decided.label)},
+    )
+    time_without_rivals(report, model, X, y)
 
+
+def time_without_rivals(
+    report: Report, model: ECOCClassifier, X: np.ndarray, y: np.ndarray
+) -> None:
+    compiled = demur.compile_model(model)
     with tempfile.TemporaryDirectory() as folder:
-        compiled, path = demur.compile_model(model), Path(folder) / "model.npz"
+        path = Path(folder) / "model.npz"
         calls = {
-            "with_reject": lambda: model.with_reject(MaxReject(0.2)),
-            "explain": lambda: model.explain(X[0]),
-            "compile_model": lambda: demur.compile_model(model),
-            "save": lambda: compiled.save(path),
-            "load_model": lambda: demur.load_model(path),
-            "discriminant_code": lambda: demur.discriminant_code(X, np.arange(len(X)) % 10),
-            "error_reject_curves": lambda: model.error_reject_curves(X, np.arange(len(X)) % 10),
-            "to_pandas": decided.to_pandas,
+            "with_reject": partial(model.with_reject, MaxReject(0.2)),
+            "explain": partial(model.explain, X[0]),
+            "compile_model": partial(demur.compile_model, model),
+            "save": partial(compiled.save, path),
+            "load_model": partial(demur.load_model, path),
         }
-        print("\n| Call with no rival, 10 classes | Time |\n|---|---|")
-        for name, call in calls.items():
-            print(f"| {name} | {show_time(best_times(call)[0])} |")
+        for job, call in calls.items():
+            report.alone(job, f"{len(model.classes_)} classes", Serial(call))
+    report.alone("discriminant_code", describe(X), Serial(partial(demur.discriminant_code, X, y)))
+    report.alone("error_reject_curves", describe(X), calling(model, "error_reject_curves", X, y))
 
 
 def mapped(report: Report, rng: np.random.Generator, scale: float) -> None:
-    print("\n| Mapped file | Time | MB beyond the results and the file |\n|---|---|---|")
+    print("| Mapped file | Time | MB beyond the results and the file |\n|---|---|---|")
     for n_features, n_classes, dtype in [(16, 10, np.float32), (12, 4, np.int16)]:
         X, y = blobs(rng, 10_000, n_features, n_classes)
         X, n = (10 * X).astype(dtype), max(int(2000 * scale), 1) * len(X)
