@@ -121,9 +121,9 @@ def _operating_point(old: State) -> State:
 
 
 def _outcomes(points: Any, n_rows: int) -> Any:
-    """One candidate's points of a curve, as a cell of right and one of wrong rows between each."""
+    """One decoder setting's curve, as a cell of right and one of wrong rows between its points."""
     points = np.sort(points, order="reject")
-    # Only the best points of later candidates were kept. The rest counts as wrong.
+    # Only the best points of the later decoder settings were kept. The rest counts as wrong.
     reject = np.r_[0, points["reject"], 1]
     error = np.r_[points["error"][0] + reject[1], points["error"], 0]
     lowest = np.r_[-np.inf, points["lowest"]]

@@ -20,7 +20,7 @@ def _one_vs_one(n_classes: int) -> Array:
 
 
 def code_of_pairs(n_classes: int, earlier: Array, later: Array) -> Array:
-    """A column for each pair of classes, in which the earlier one is +1."""
+    """A code column for each pair of classes, in which the earlier class is +1."""
     code = np.zeros((n_classes, len(earlier)), np.int8)
     columns = np.arange(len(earlier))
     code[earlier, columns] = 1
@@ -29,7 +29,7 @@ def code_of_pairs(n_classes: int, earlier: Array, later: Array) -> Array:
 
 
 def _all_splits(n_classes: int, symbols: tuple[int, ...]) -> Array:
-    """Every two-sided column of these symbols whose first sign is +1."""
+    """Every code column of these symbols that has both signs, and +1 as its first sign."""
     shape = (len(symbols),) * n_classes
     words = np.array(symbols, np.int8)[np.indices(shape, dtype=np.int8).reshape(n_classes, -1)]
     return words[:, (_first_signs(words) == 1) & (words.min(axis=0) == -1)]
@@ -71,19 +71,51 @@ def make_code(
     zeros: float = 0.5,
     random_state: Seed = None,
 ) -> Array:
-    """A K x L matrix of -1, 0 and +1 as int8.
+    """Build a code matrix for error-correcting output codes.
+
+    A code has a row for each class and a column for each binary learner. A learner is trained to
+    separate the classes that are +1 in its column from those that are -1, and ignores those that
+    are 0.
 
     Parameters
     ----------
     design : str
-        "ovr", "ovo", "exhaustive", "ternary_exhaustive", "ordinal", "hadamard", "dense" or
-        "sparse", or several joined by "+". A column that two of them share stands once.
+        One of the following, or several joined by "+", as in "ovo+ovr". A column that two designs
+        share is included once. K is the number of classes.
+
+        - "ovr": one-vs-rest, K columns, or one for two classes.
+        - "ovo": one-vs-one, K(K - 1)/2 columns. The earlier class of each pair is +1.
+        - "exhaustive": every split into two groups, 2^(K - 1) - 1 columns.
+        - "ternary_exhaustive": the same, also with classes left out.
+        - "ordinal": the first j classes against the rest, K - 1 columns.
+        - "hadamard": rows of a Hadamard matrix, which are all equally far apart.
+        - "dense": random signs, searched so that the two closest rows are far apart.
+        - "sparse": the same, with zeros.
     n_classes : int
+        The number of classes, from 2 to 32,768.
     n_columns : int, optional
-        The length of a random design; by default about 10 log2 K if dense, 15 log2 K if sparse.
-    zeros : float
-        The share of zeros in a sparse design.
+        The number of columns of a random design. By default about 10 log2 K for "dense" and 15 log2
+        K for "sparse".
+    zeros : float, default=0.5
+        The probability that an entry of a "sparse" design is drawn as 0, above 0 and below 1.
     random_state : int, RandomState or Generator, optional
+        Seeds the random designs.
+
+    Returns
+    -------
+    ndarray of int8 of shape (n_classes, n_learners)
+        The code, with entries -1, 0 and +1.
+
+    Raises
+    ------
+    ValueError
+        If the design is unknown or needs training data, or the code would have more than 1,048,576
+        columns or 2^30 entries.
+
+    See Also
+    --------
+    discriminant_code : Learn a code from data.
+    CodeDisplay : Plot a code.
 
     Examples
     --------
@@ -117,7 +149,8 @@ def build_code(
     if n_columns is not None and not _RANDOM.keys() & names:
         if design not in _FIXED or n_columns != _FIXED[design][0](n_classes):
             raise ValueError(
-                f"n_columns sets the length of a random design, and {design!r} is none"
+                "n_columns applies only to the random designs 'dense' and 'sparse'; leave it out "
+                f"for {design!r}"
             )
         n_columns = None
     if learn is None and DISCRIMINANT.keys() & names:
@@ -162,7 +195,7 @@ def _length(name: str, n_classes: int, n_columns: int | None) -> int:
     if as_count(n_columns, "n_columns") > available:
         raise ValueError(
             f"n_columns is {n_columns}, but {n_classes} classes have only {available} distinct "
-            f"{name} columns"
+            f"{name} code columns; lower it"
         )
     return int(n_columns)
 
@@ -174,8 +207,8 @@ def _expect_buildable(design: str, n_classes: int, n_columns: int) -> None:
         size = f"{n_columns:,}" if n_columns < 2**63 else f"about 10^{math.log10(n_columns):.0f}"
         columns = f", with {size} columns," if n_columns > 1 else ""
         raise ValueError(
-            f"the {design!r} code for {n_classes:,} classes{columns} is too large ({error}); "
-            "'dense' and 'sparse' are the shortest designs"
+            f"the {design!r} code for {n_classes:,} classes{columns} is too large ({error}); use a "
+            "shorter design, such as 'dense' or 'sparse'"
         ) from None
 
 
@@ -191,7 +224,7 @@ def _without_repeats(code: Array) -> Array:
 
 
 def two_sided(code: Array) -> Array:
-    """Which columns have both a +1 and a -1."""
+    """Which code columns have both a +1 and a -1."""
     return np.asarray((code.max(axis=0) == 1) & (code.min(axis=0) == -1))
 
 
@@ -199,20 +232,22 @@ def check_code(code: Array, classes: Array) -> None:
     """Refuses a code that cannot be trained, or that cannot tell two classes apart."""
     if len(code) != len(classes):
         raise ValueError(
-            f"code has {len(code)} rows, but there are {len(classes)} classes; "
-            "give one row for each, and list in `classes` any that y lacks"
+            f"code has {len(code)} rows, but there are {len(classes)} classes; give one row for "
+            "each class, and if y lacks some classes, list all of them in `classes`"
         )
     _core.check_code(code)
     if not two_sided(code).all():
         raise ValueError(
-            f"column {two_sided(code).argmin()} of code is one-sided; it needs both a +1 and a -1"
+            f"code column {two_sided(code).argmin()} is one-sided; give it both a +1 and a -1, so "
+            "that its binary learner has two classes to separate"
         )
     plus = np.packbits(code > 0, axis=1)
     minus = np.packbits(code < 0, axis=1)
     for row in range(len(code) - 1):
         used = np.flatnonzero(plus[row] | minus[row])
         later = np.arange(row + 1, len(code))
-        # Most rows part in the first few columns, so the rest are read for those that do not.
+        # Most pairs of rows differ in the first few columns, so only the remaining pairs are
+        # checked on the rest.
         for part in (used[:4], used[4:]):
             block = np.ix_(later, part)
             later = later[
@@ -222,5 +257,6 @@ def check_code(code: Array, classes: Array) -> None:
             first, second = classes[[row, later[0]]].tolist()
             raise ValueError(
                 f"rows {row} and {later[0]} of code never hold opposite signs, so classes "
-                f"{first!r} and {second!r} cannot be told apart; add a column that opposes them"
+                f"{first!r} and {second!r} cannot be told apart; add a code column with +1 for one "
+                "and -1 for the other"
             )

@@ -21,7 +21,7 @@ _SHOWN_ROWS = 5
 
 
 class _Indexed(Versioned):
-    """The index of the pandas frame that was decided. It is no field, since it is no result."""
+    """Holds the index of the pandas input, outside the dataclass fields as it is not a result."""
 
     __slots__ = ("_index",)
     _index: Any
@@ -37,26 +37,51 @@ class _Indexed(Versioned):
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class Decisions(_Indexed):
-    """One entry a row. Index it as an array, as in `decided[~decided.rejected]`.
+    """The predicted class of each row, and whether the row is rejected.
 
-    It prints as a summary and its first rows; `to_pandas` gives them all. Printing never computes
-    lazy decisions.
+    `decide` returns this record. Index it like an array, as in `decided[~decided.rejected]`; a
+    single position gives a batch of one row. Printing it shows a summary and the first rows, and
+    never computes the lazy decisions of a Dask array.
+
+    You can also build one from the arrays below, in this order. The last two are optional.
 
     Attributes
     ----------
-    label : array of shape (n,)
-        The answer. It always names a class, also for a rejected row.
-    rejected : bool array of shape (n,)
-        Whether the row goes to review.
-    confidence : float array of shape (n,)
-        What the threshold is compared with; by default the probability of the answer.
-    runner_up : array of shape (n,)
+    label : ndarray of shape (n_samples,)
+        The predicted class, with the dtype of the model's classes. A rejected row has one too; only
+        `rejected` marks a rejection.
+    rejected : ndarray of bool of shape (n_samples,)
+        Whether the row is rejected, and so goes to review.
+    confidence : ndarray of shape (n_samples,)
+        The value that is compared with the threshold. By default it is the probability of the
+        predicted class, which the learned decoder lowers for unfamiliar rows. The other decoders
+        use a negated loss or a margin, and per-class costs the expected saving from not reviewing.
+    runner_up : ndarray of shape (n_samples,)
         The second best class.
-    unfamiliar : bool array of shape (n,)
-        True where a row is rejected because it is unlike the training rows or holds a value that
-        the model cannot take, and not because two classes are close.
-    top : array of shape (n, k), or None
-        With `decide(top=k)`, the k best classes, best first.
+    unfamiliar : ndarray of bool of shape (n_samples,)
+        True if the row is rejected because it is unlike the training rows or holds a value that the
+        model cannot handle, and not because two classes are close.
+    top : ndarray of shape (n_samples, k) or None
+        With `decide(X, top=k)`, the k best classes, best first.
+
+    See Also
+    --------
+    reject_report : Compare decisions with the true labels.
+
+    Examples
+    --------
+    >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
+    >>> y = [0, 1, 1, 1]
+    >>> model = RejectClassifier("precomputed", reject=MaxReject(0.25)).fit(proba, y)
+    >>> decided = model.decide(proba)
+    >>> decided
+    Decisions for 4 rows: 3 accepted, 1 rejected (25.0%).
+      accepted 0, confidence 0.9, runner-up 1
+      rejected 0, confidence 0.55, runner-up 1
+      accepted 1, confidence 0.8, runner-up 0
+      accepted 1, confidence 0.7, runner-up 0
+    >>> decided[~decided.rejected].label
+    array([0, 1, 1])
     """
 
     label: Array
@@ -89,27 +114,41 @@ class Decisions(_Indexed):
         return taken._indexed(None if self._index is None else self._index[rows])
 
     def review(self, n: int) -> "Decisions":
-        """The same answers, with exactly `n` rows rejected: what a team can take today.
+        """Reject exactly `n` rows, to fill a review queue of a fixed size.
 
-        The least confident of the accepted rows are added to the rejected ones; of equals, the
-        earlier. A rejected row is never accepted.
+        The least confident accepted rows are added to the rejected ones, with ties going to the
+        earlier row. A rejected row is never accepted.
 
         Parameters
         ----------
         n : int
-            At least the number of rows that are rejected already. A batch of fewer rows is
-            rejected whole.
+            The number of rows to reject. If the batch has fewer rows, all are rejected.
 
         Returns
         -------
         Decisions
+            The same predictions, with a new `rejected`.
+
+        Raises
+        ------
+        ValueError
+            If more than `n` rows are already rejected. To rank by confidence alone, decide with
+            `model.with_reject(None)`.
+
+        Examples
+        --------
+        >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
+        >>> y = [0, 1, 1, 1]
+        >>> decided = RejectClassifier("precomputed").fit(proba, y).decide(proba)
+        >>> decided.review(2).rejected
+        array([False,  True, False,  True])
         """
         rejected = np.array(self.rejected, bool)
         more = min(as_count(n, "n", 0), len(self)) - np.count_nonzero(rejected)
         if more < 0:
             raise ValueError(
                 f"the model's rule already rejects {n - more:,} rows, which is more than {n:,}; to "
-                "review only the least confident, decide with model.with_reject(None)"
+                "review only the least confident rows, decide with model.with_reject(None)"
             )
         if more:
             confidence = np.where(rejected, np.inf, self.confidence)
@@ -121,7 +160,14 @@ class Decisions(_Indexed):
         return replace(self, rejected=rejected)._indexed(self._index)
 
     def to_dict(self) -> dict[str, Array]:
-        """The arrays by name, with `top` as `top_1`, `top_2` and so on. Lazy ones are computed."""
+        """Return the arrays by name, computing any that are lazy.
+
+        Returns
+        -------
+        dict of str to ndarray
+            The keys are `label`, `rejected`, `confidence`, `runner_up` and `unfamiliar`, and with
+            `top` also `top_1`, `top_2` and so on.
+        """
         columns = {name: getattr(self, name) for name in _COLUMNS}
         if self.top is not None:
             columns |= {f"top_{rank + 1}": self.top[:, rank] for rank in range(self.top.shape[1])}
@@ -133,7 +179,19 @@ class Decisions(_Indexed):
         return {name: np.asarray(values) for name, values in columns.items()}
 
     def to_pandas(self, index: Any = None) -> Any:
-        """A pandas frame, by default with the index of the frame that was decided."""
+        """Convert the decisions to a pandas DataFrame.
+
+        Parameters
+        ----------
+        index : array-like, optional
+            The index of the result. By default that of the pandas DataFrame that was passed to
+            `decide`, so that the two can be joined.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each decision, with the columns of `to_dict`.
+        """
         import pandas
 
         # pandas does not know NumPy's StringDType.
@@ -144,7 +202,13 @@ class Decisions(_Indexed):
         )
 
     def to_polars(self) -> Any:
-        """A polars frame."""
+        """Convert the decisions to a polars DataFrame.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each decision, with the columns of `to_dict`.
+        """
         import polars
 
         # From an object array polars would make a column of opaque objects.
@@ -155,23 +219,38 @@ class Decisions(_Indexed):
 
     @classmethod
     def from_frame(cls, frame: Any) -> "Decisions":
-        """The inverse of `to_pandas` and `to_polars`, for decisions that were stored in a table.
+        """Read decisions back from a table, for example to audit a scored file.
+
+        This is the inverse of `to_pandas` and `to_polars`. It also removes the apostrophe that
+        `demur score` puts before a label such as "-ve" in a CSV file.
 
         Parameters
         ----------
-        frame : pandas, polars or Arrow frame
-            It needs `label`, `rejected`, `confidence` and `runner_up`. Other columns are ignored.
-            The apostrophe that `demur score` puts before a label such as "-ve" in a CSV is dropped.
+        frame : pandas, polars or Arrow table
+            It needs the columns `label`, `rejected`, `confidence` and `runner_up`. The columns
+            `unfamiliar`, `top_1`, `top_2` and so on are read if present, and others are ignored.
 
         Returns
         -------
         Decisions
+            The decisions, with the index of a pandas DataFrame kept.
+
+        Raises
+        ------
+        ValueError
+            If a required column is missing, or a label is empty.
         """
         table = as_frame(frame)
         if table is None:
-            raise TypeError(f"frame must be a frame in memory, not {type(frame).__name__}")
+            raise TypeError(
+                "frame must be an in-memory pandas, polars or Arrow table, not "
+                f"{type(frame).__name__}"
+            )
         if missing := [name for name in _COLUMNS[:4] if name not in table.columns]:
-            raise ValueError(f"the frame lacks the columns {missing}, so it holds no decisions")
+            raise ValueError(
+                f"the frame lacks the columns {missing}; pass a table from Decisions.to_pandas or "
+                "demur score"
+            )
         names = [
             name
             for name in table.columns
@@ -204,7 +283,18 @@ class Decisions(_Indexed):
 
     @classmethod
     def concatenate(cls, parts: Iterable["Decisions"]) -> "Decisions":
-        """The decisions of several batches as one."""
+        """Join the decisions of several batches.
+
+        Parameters
+        ----------
+        parts : iterable of Decisions
+            At least one batch. All must have been decided with the same `top`.
+
+        Returns
+        -------
+        Decisions
+            All rows in order. A pandas index is kept if every batch has one.
+        """
         batches = list(parts)
         tables = [batch.to_dict() for batch in batches]
         whole = cls._from_columns(
@@ -235,7 +325,7 @@ def _summary_lines(decided: Decisions) -> list[str]:
         return [f"{counts}."]
     answers = _commonest(np.asarray(decided.label)[~rejected])
     listed = ", ".join(f"{label!r} ({n:,})" for label, n in answers)
-    return [f"{counts}.", f"Commonest accepted answers: {listed}."]
+    return [f"{counts}.", f"Most common accepted predictions: {listed}."]
 
 
 def _commonest(labels: Array) -> list[tuple[Any, int]]:
@@ -259,7 +349,7 @@ def _row_lines(decided: Decisions) -> list[str]:
 
 
 def refusals(classes: Array, n_rows: int, confidence: float, top: int | None) -> Decisions:
-    """The decisions of rows that have no answer: the classes in order, and rejected."""
+    """Decisions for rows that cannot be scored: rejected, with the classes as placeholders."""
     ranked = np.tile(classes[: max(top or 0, 2)], (n_rows, 1))
     flags = np.ones((2, n_rows), bool)
     shortlist = ranked[:, :top] if top else None

@@ -30,19 +30,40 @@ def roc_hull(
     sample_weight: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> RocHull:
-    """The ROC convex hull, from (0, 0) to (1, 1), with no collinear vertices.
+    """Compute the convex hull of a ROC curve.
+
+    The hull runs from (0, 0) to (1, 1) and has no collinear vertices. Its vertices are the
+    thresholds that are optimal for some ratio of error costs.
 
     Parameters
     ----------
-    y_true : array of shape (n,)
-        Labels {0, 1} or {-1, 1}, or any labels together with `pos_label`.
-    y_score : array of shape (n,)
+    y_true : array-like of shape (n_samples,)
+        The true labels. Both a positive and a negative row must occur.
+    y_score : array-like of shape (n_samples,)
         Scores that are higher for the positive class.
+    pos_label : label, optional
+        The positive class. It is required unless the labels are {0, 1} or {-1, 1}.
+    sample_weight : array-like of shape (n_samples,), optional
+        Row weights. A row with weight w counts as w copies of that row.
+    n_threads : int, optional
+        The number of threads. By default `OMP_NUM_THREADS`, or else all available cores.
+
+    Returns
+    -------
+    RocHull
+        The rates and the threshold at each vertex, and the area under the hull.
+
+    See Also
+    --------
+    RocHullDisplay : Plot the hull.
 
     Examples
     --------
-    >>> roc_hull([0, 1, 0, 1], [0.2, 0.3, 0.5, 0.9]).tpr
+    >>> hull = roc_hull([0, 1, 0, 1], [0.2, 0.3, 0.5, 0.9])
+    >>> hull.tpr
     array([0. , 0.5, 1. , 1. ])
+    >>> hull.auc
+    0.875
     """
     positive = positives(y_true, pos_label)
     scores = as_floats(y_score, "y_score", 1)
@@ -61,15 +82,37 @@ def cost_bands(
     sample_weight: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> Array:
-    """For each column, the band `(low, high)` in which abstaining gives the least total cost.
+    """Find the abstention band with the lowest total cost for each binary learner.
+
+    A learner predicts -1 below its band `(low, high)` and +1 above it, and abstains inside it, ends
+    included. Each learner is evaluated on the classes that are not 0 in its code column.
 
     Parameters
     ----------
-    y : array of shape (n,)
-        Row numbers of the code.
-    scores : array of shape (n, L)
-    code : array of shape (K, L)
-    costs : Costs, or one for each column
+    y : array-like of shape (n_samples,)
+        The true class of each row, as a row number of `code`.
+    scores : array-like of shape (n_samples, n_learners)
+        The scores of the binary learners, one for each code column. A positive score favours the
+        classes that are +1 in that column.
+    code : array-like of shape (n_classes, n_learners)
+        The code matrix, with entries -1, 0 and +1.
+    costs : Costs or array-like of shape (n_learners, 4)
+        The costs of errors and abstentions, for all learners or for each one.
+    sample_weight : array-like of shape (n_samples,), optional
+        Row weights. A row with weight w counts as w copies of that row.
+    n_threads : int, optional
+        The number of threads. By default `OMP_NUM_THREADS`, or else all available cores.
+
+    Returns
+    -------
+    ndarray of shape (n_learners, 2)
+        The low and the high end of each band. Where abstaining does not pay, the band is empty:
+        `low` is just above `high`.
+
+    See Also
+    --------
+    rate_bands : Limit how often each learner abstains instead.
+    decode : Decode scores with these bands.
 
     Examples
     --------
@@ -98,9 +141,36 @@ def rate_bands(
     sample_weight: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> Array:
-    """For each column, the band of fewest errors that abstains on at most a share of its rows.
+    """Find each binary learner's band with the fewest errors at a given abstention rate.
 
-    The arguments are those of `cost_bands`. One rate gives an L x 2 array, and R rates R x L x 2.
+    A learner predicts -1 below its band `(low, high)` and +1 above it, and abstains inside it, ends
+    included. Each learner is evaluated on the classes that are not 0 in its code column.
+
+    Parameters
+    ----------
+    y : array-like of shape (n_samples,)
+        The true class of each row, as a row number of `code`.
+    scores : array-like of shape (n_samples, n_learners)
+        The scores of the binary learners, one for each code column. A positive score favours the
+        classes that are +1 in that column.
+    code : array-like of shape (n_classes, n_learners)
+        The code matrix, with entries -1, 0 and +1.
+    rates : float or array-like of shape (n_rates,)
+        The largest fraction of its rows on which a learner may abstain, from 0 to 1.
+    sample_weight : array-like of shape (n_samples,), optional
+        Row weights. A row with weight w counts as w copies of that row.
+    n_threads : int, optional
+        The number of threads. By default `OMP_NUM_THREADS`, or else all available cores.
+
+    Returns
+    -------
+    ndarray of shape (n_learners, 2) or (n_rates, n_learners, 2)
+        The low and the high end of each band, for one rate or for each of several.
+
+    See Also
+    --------
+    cost_bands : Choose the bands by cost instead.
+    trimmed_loss_hull : Compare the bands of several rates.
 
     Examples
     --------
@@ -130,24 +200,54 @@ def decode(
     bands: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> Decoded:
-    """The class of least loss for each row, and the runner-up.
+    """Decode binary learners' scores into the class with the lowest loss.
+
+    A class's loss is the weighted sum, over the learners, of the loss of each score against the
+    class's code entry. Ties go to the first class.
 
     Parameters
     ----------
-    scores : array of shape (n, L)
-    code : array of shape (K, L)
-    loss : {"hinge", "hamming", "linear", "quadratic", "exponential", "logistic", "deviance"}
-    weights : {"nonzero", "uniform"} or array of shape (K, L)
-        How much each entry of the code counts.
-    normalize : bool
-        Whether a class's loss is divided by the sum of its weights.
-    bands : array of shape (L, 2), optional
-        A score inside its column's band counts as 0.
+    scores : array-like of shape (n_samples, n_learners)
+        The scores of the binary learners, one for each code column. A positive score favours the
+        classes that are +1 in that column.
+    code : array-like of shape (n_classes, n_learners)
+        The code matrix, with entries -1, 0 and +1.
+    loss : str, default="hinge"
+        The loss of the margin z, which is a score times its code entry: "hinge" is max(0, 1 - z),
+        "hamming" is 1 - sign(z), "linear" is 1 - z, "quadratic" is (1 - z)^2, "exponential" is
+        exp(-z), "logistic" is log2(1 + exp(-z)), and "deviance" is log2(1 + exp(-2z)).
+    weights : {"nonzero", "uniform"} or array-like, default="nonzero"
+        The weight of each code entry in its class's loss. "nonzero" ignores the zeros of the code,
+        "uniform" counts all entries equally, and an array has the shape of `code`.
+    normalize : bool, default=True
+        Whether to divide each class's loss by the sum of its weights.
+    bands : array-like of shape (n_learners, 2), optional
+        An abstention band `(low, high)` for each learner, as from `cost_bands` or `rate_bands`. A
+        score inside its band, ends included, counts as 0.
+    n_threads : int, optional
+        The number of threads. By default `OMP_NUM_THREADS`, or else all available cores.
+
+    Returns
+    -------
+    Decoded
+        Each row's best class and its loss, the runner-up, and the margin between them.
+
+    Raises
+    ------
+    ValueError
+        If a score is NaN or infinite, or the shapes do not match.
+
+    See Also
+    --------
+    class_losses : Return the losses of all classes.
+    LossDecoder : The same decoding inside an estimator.
 
     Examples
     --------
-    >>> decode([[-1, 2, -1], [0.25, -1, 0.4]], [[1, -1, -1], [-1, 1, -1], [-1, -1, 1]]).label
-    array([1, 2])
+    >>> code = make_code("ovr", 3)
+    >>> decoded = decode([[-1, 2, -1], [0.25, -1, 0.4]], code)
+    >>> decoded.label, decoded.runner_up
+    (array([1, 2]), array([0, 0]))
     """
     decoding = as_decoding(code, loss, weights, normalize)
     bands = None if bands is None else as_doubles(bands, "bands", 2)
@@ -167,7 +267,44 @@ def class_losses(
     bands: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> Array:
-    """The n x K losses of every class. The arguments are those of `decode`."""
+    """Compute the decoding loss of every class for each row.
+
+    Parameters
+    ----------
+    scores : array-like of shape (n_samples, n_learners)
+        The scores of the binary learners, one for each code column. A positive score favours the
+        classes that are +1 in that column.
+    code : array-like of shape (n_classes, n_learners)
+        The code matrix, with entries -1, 0 and +1.
+    loss : str, default="hinge"
+        The loss of the margin z, which is a score times its code entry: "hinge" is max(0, 1 - z),
+        "hamming" is 1 - sign(z), "linear" is 1 - z, "quadratic" is (1 - z)^2, "exponential" is
+        exp(-z), "logistic" is log2(1 + exp(-z)), and "deviance" is log2(1 + exp(-2z)).
+    weights : {"nonzero", "uniform"} or array-like, default="nonzero"
+        The weight of each code entry in its class's loss. "nonzero" ignores the zeros of the code,
+        "uniform" counts all entries equally, and an array has the shape of `code`.
+    normalize : bool, default=True
+        Whether to divide each class's loss by the sum of its weights.
+    bands : array-like of shape (n_learners, 2), optional
+        An abstention band `(low, high)` for each learner, as from `cost_bands` or `rate_bands`. A
+        score inside its band, ends included, counts as 0.
+    n_threads : int, optional
+        The number of threads. By default `OMP_NUM_THREADS`, or else all available cores.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        The losses, as float32 for float32 or float16 scores and otherwise as float64.
+
+    See Also
+    --------
+    decode : Return only the two best classes, which needs less memory.
+
+    Examples
+    --------
+    >>> class_losses([[-1, 2, -1]], make_code("ovr", 3), normalize=False)
+    array([[5., 0., 5.]])
+    """
     decoding = as_decoding(code, loss, weights, normalize)
     matrix = as_floats(scores, "scores", 2)
     bands = None if bands is None else as_doubles(bands, "bands", 2)
@@ -185,12 +322,43 @@ def error_reject_curve(
     sample_weight: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> ErrorRejectCurve:
-    """The errors that are left as the least confident rows are rejected.
+    """Compute how the error falls as the least confident rows are rejected.
+
+    Rows with equal confidence are always accepted or rejected together.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The true labels.
+    y_pred : array-like of shape (n_samples,)
+        The predicted labels.
+    confidence : array-like of shape (n_samples,)
+        Any score that is higher for predictions that are more likely to be correct.
+    sample_weight : array-like of shape (n_samples,), optional
+        Row weights. A row with weight w counts as w copies of that row.
+    n_threads : int, optional
+        The number of threads. By default `OMP_NUM_THREADS`, or else all available cores.
+
+    Returns
+    -------
+    ErrorRejectCurve
+        The reject rate, the error and the risk at every threshold.
+
+    See Also
+    --------
+    ErrorRejectDisplay : Plot the curve.
+    choose_threshold : Pick the threshold that meets a target.
 
     Examples
     --------
-    >>> error_reject_curve(["a", "b"], ["a", "a"], [0.9, 0.6]).error
-    array([0.5, 0. , 0. ])
+    >>> y_true = ["cat", "dog", "cat", "dog"]
+    >>> y_pred = ["cat", "dog", "cat", "cat"]
+    >>> confidence = [0.9, 0.8, 0.75, 0.25]
+    >>> curve = error_reject_curve(y_true, y_pred, confidence)
+    >>> curve.reject
+    array([0.  , 0.25, 0.5 , 0.75, 1.  ])
+    >>> curve.error
+    array([0.25, 0.  , 0.  , 0.  , 0.  ])
     """
     correct = agree(y_true, y_pred)
     values = as_floats(confidence, "confidence", 1)
@@ -203,7 +371,35 @@ def error_reject_curve(
 def error_reject_hull(
     curves: Iterable[ErrorRejectCurve | ErrorRejectHull], *, n_threads: int | None = None
 ) -> ErrorRejectHull:
-    """The lower convex hull of the points of several curves."""
+    """Compute the lower convex hull of several error-reject curves.
+
+    The hull shows which curve is best at each reject rate. It picks that curve on the same rows
+    that it is drawn on, so it is optimistic.
+
+    Parameters
+    ----------
+    curves : iterable of ErrorRejectCurve or ErrorRejectHull
+        The curves to combine.
+    n_threads : int, optional
+        The number of threads. By default `OMP_NUM_THREADS`, or else all available cores.
+
+    Returns
+    -------
+    ErrorRejectHull
+        The vertices of the hull, and the curve that each comes from.
+
+    See Also
+    --------
+    error_reject_curve : Compute one curve.
+
+    Examples
+    --------
+    >>> y_true, y_pred = [0, 1, 0, 1], [0, 1, 0, 0]
+    >>> poor = error_reject_curve(y_true, y_pred, [0.6, 0.7, 0.8, 0.9])
+    >>> good = error_reject_curve(y_true, y_pred, [0.9, 0.8, 0.7, 0.6])
+    >>> poor.area(), error_reject_hull([poor, good]).area()
+    (0.21875, 0.03125)
+    """
     parts = ("reject", "error", "thresholds")
     try:
         arrays = [[as_doubles(getattr(curve, part), part, 1) for part in parts] for curve in curves]
@@ -224,10 +420,51 @@ def trimmed_loss_hull(
     sample_weight: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> ErrorRejectHull:
-    """The hull of the curves of trimmed loss decoding under each of R x L x 2 `bands`.
+    """Compute the error-reject hull of trimmed loss decoding over several sets of bands.
 
-    The confidence is minus the least loss. The result is that of `decode`, `error_reject_curve`
-    and `error_reject_hull`, but no curve is built.
+    The result equals that of calling `decode` and `error_reject_curve` for each set of bands, with
+    the negated lowest loss as the confidence, and then `error_reject_hull`. The curves themselves
+    are never built, which saves time and memory.
+
+    Parameters
+    ----------
+    y : array-like of shape (n_samples,)
+        The true class of each row, as a row number of `code`.
+    scores : array-like of shape (n_samples, n_learners)
+        The scores of the binary learners, one for each code column. A positive score favours the
+        classes that are +1 in that column.
+    code : array-like of shape (n_classes, n_learners)
+        The code matrix, with entries -1, 0 and +1.
+    bands : array-like of shape (n_sets, n_learners, 2)
+        The sets of abstention bands, as from `rate_bands` with several rates. A score inside its
+        band counts as 0.
+    loss : str, default="hinge"
+        The loss of the margin z, which is a score times its code entry: "hinge" is max(0, 1 - z),
+        "hamming" is 1 - sign(z), "linear" is 1 - z, "quadratic" is (1 - z)^2, "exponential" is
+        exp(-z), "logistic" is log2(1 + exp(-z)), and "deviance" is log2(1 + exp(-2z)).
+    weights : {"nonzero", "uniform"} or array-like, default="nonzero"
+        The weight of each code entry in its class's loss. "nonzero" ignores the zeros of the code,
+        "uniform" counts all entries equally, and an array has the shape of `code`.
+    sample_weight : array-like of shape (n_samples,), optional
+        Row weights. A row with weight w counts as w copies of that row.
+    n_threads : int, optional
+        The number of threads. By default `OMP_NUM_THREADS`, or else all available cores.
+
+    Returns
+    -------
+    ErrorRejectHull
+        The hull. Its `curve` is the index of the set of bands behind each vertex.
+
+    See Also
+    --------
+    TrimmedLossDecoder : The same decoding inside an estimator.
+
+    Examples
+    --------
+    >>> y, scores, code = [1, 0, 1, 0], [[-2], [-0.5], [0.5], [2]], [[1], [-1]]
+    >>> bands = rate_bands(y, scores, code, [0, 0.5])
+    >>> trimmed_loss_hull(y, scores, code, bands).reject
+    array([0. , 0.5, 1. ])
     """
     decoding = as_decoding(code, loss, weights, True)
     sets = as_doubles(bands, "bands", 3)

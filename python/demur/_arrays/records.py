@@ -11,7 +11,27 @@ from .._validation.arrays import Array
 
 @public
 class Costs(NamedTuple):
-    """What a column pays for each outcome but a right answer."""
+    """The costs of a binary learner's errors and abstentions.
+
+    A correct prediction costs nothing. Abstaining can pay only if
+    `reject_positive / false_negative + reject_negative / false_positive` is below 1.
+
+    Parameters
+    ----------
+    false_negative : float
+        The cost of predicting -1 for a positive row.
+    false_positive : float
+        The cost of predicting +1 for a negative row.
+    reject_positive : float
+        The cost of abstaining on a positive row.
+    reject_negative : float
+        The cost of abstaining on a negative row.
+
+    See Also
+    --------
+    cost_bands : Find the abstention bands with the lowest cost.
+    MinCost : Costs for the final, multiclass decision.
+    """
 
     false_negative: float
     false_positive: float
@@ -22,9 +42,18 @@ class Costs(NamedTuple):
 @public
 @dataclass(slots=True, eq=False)
 class RocHull(Versioned):
-    """The upper convex hull of a ROC curve; `score >= threshold` is positive.
+    """The upper convex hull of a ROC curve, as returned by `roc_hull`.
 
-    `auc` is the area under the hull, which is at least that under the curve.
+    Attributes
+    ----------
+    fpr : ndarray of shape (n_vertices,)
+        The false positive rate at each vertex, rising from 0 to 1.
+    tpr : ndarray of shape (n_vertices,)
+        The true positive rate at each vertex, rising from 0 to 1.
+    thresholds : ndarray of shape (n_vertices,)
+        The threshold at each vertex. A row is predicted positive if `score >= threshold`.
+    auc : float
+        The area under the hull, which is at least the area under the ROC curve.
     """
 
     fpr: Array
@@ -36,7 +65,19 @@ class RocHull(Versioned):
 @public
 @dataclass(slots=True, eq=False)
 class Decoded(Versioned):
-    """Each row's best class and its loss, the second class, and how much more loss that has."""
+    """The two best classes of each row, as returned by `decode`.
+
+    Attributes
+    ----------
+    label : ndarray of shape (n_samples,)
+        The class with the lowest loss, as a row number of the code.
+    loss : ndarray of shape (n_samples,)
+        The loss of that class.
+    runner_up : ndarray of shape (n_samples,)
+        The class with the second lowest loss.
+    margin : ndarray of shape (n_samples,)
+        The runner-up's loss minus `loss`. It can serve as a confidence.
+    """
 
     label: Array
     loss: Array
@@ -58,10 +99,20 @@ def _area(reject: Array, height: Array, max_reject: float) -> float:
 @public
 @dataclass(slots=True, eq=False)
 class ErrorRejectCurve(Versioned):
-    """What accepting rows with `confidence >= threshold` gives, for every threshold.
+    """The error and the risk at every reject rate, as returned by `error_reject_curve`.
 
-    `error` is the share of all rows that are accepted and wrong, and `risk` the share of accepted
-    rows that are wrong.
+    There is a point for each distinct confidence, and a last one that rejects every row.
+
+    Attributes
+    ----------
+    reject : ndarray of shape (n_points,)
+        The fraction of all rows that are rejected, rising from 0 to 1.
+    error : ndarray of shape (n_points,)
+        The fraction of all rows that are accepted and wrong.
+    risk : ndarray of shape (n_points,)
+        The fraction of accepted rows that are wrong. The last point repeats the value before it.
+    thresholds : ndarray of shape (n_points,)
+        The threshold at each point. A row is accepted if `confidence >= threshold`.
     """
 
     reject: Array
@@ -70,19 +121,50 @@ class ErrorRejectCurve(Versioned):
     thresholds: Array
 
     def area(self, max_reject: float = 1.0) -> float:
-        """The area under `error` up to a reject rate."""
+        """Compute the area under `error`, also known as AUGRC.
+
+        Parameters
+        ----------
+        max_reject : float, default=1.0
+            The reject rate at which the area ends, from 0 to 1.
+
+        Returns
+        -------
+        float
+            The area by the trapezoidal rule. Lower is better.
+        """
         return _area(self.reject, self.error, max_reject)
 
     @property
     def aurc(self) -> float:
-        """The area under `risk`."""
+        """The area under `risk` over all reject rates (AURC); lower is better."""
         return _area(self.reject, self.risk, 1.0)
 
 
 @public
 @dataclass(slots=True, eq=False)
 class ErrorRejectHull(Versioned):
-    """The lower convex hull of several curves; `curve` is the one that each vertex comes from."""
+    """The lower convex hull of several error-reject curves.
+
+    The hull picks the best curve on the same rows that it is drawn on, so it is optimistic.
+    Evaluate the chosen curve on other rows.
+
+    Attributes
+    ----------
+    reject : ndarray of shape (n_vertices,)
+        The fraction of all rows that are rejected at each vertex.
+    error : ndarray of shape (n_vertices,)
+        The fraction of all rows that are accepted and wrong.
+    thresholds : ndarray of shape (n_vertices,)
+        The confidence threshold at each vertex, on the scale of that vertex's curve.
+    curve : ndarray of shape (n_vertices,)
+        The index of the curve that each vertex comes from.
+
+    See Also
+    --------
+    error_reject_hull : Compute the hull of given curves.
+    trimmed_loss_hull : Compute the hull of trimmed loss decoding.
+    """
 
     reject: Array
     error: Array
@@ -90,5 +172,16 @@ class ErrorRejectHull(Versioned):
     curve: Array
 
     def area(self, max_reject: float = 1.0) -> float:
-        """The area under `error` up to a reject rate."""
+        """Compute the area under `error`.
+
+        Parameters
+        ----------
+        max_reject : float, default=1.0
+            The reject rate at which the area ends, from 0 to 1.
+
+        Returns
+        -------
+        float
+            The area by the trapezoidal rule. Lower is better.
+        """
         return _area(self.reject, self.error, max_reject)

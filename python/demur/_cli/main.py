@@ -22,12 +22,14 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="demur", description="Scores files with a saved demur model.")
     parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(dest="command", required=True)
-    show = commands.add_parser("show", help="print what a model takes and promises")
-    score = commands.add_parser("score", help="decide every row of Parquet or CSV files")
+    show = commands.add_parser(
+        "show", help="print a model's input columns, rule and held-out rates"
+    )
+    score = commands.add_parser("score", help="predict or reject every row of Parquet or CSV files")
     for command in (show, score):
-        command.add_argument("model", metavar="MODEL", help="a file from CompiledModel.save")
+        command.add_argument("model", metavar="MODEL", help="a file written by CompiledModel.save")
     score.add_argument("input", metavar="INPUT", help="a Parquet or CSV file, or a glob in quotes")
-    score.add_argument("output", metavar="OUTPUT", help="a name that ends in .parquet or .csv")
+    score.add_argument("output", metavar="OUTPUT", help="the .parquet or .csv file to write")
     score.add_argument(
         "--keep",
         nargs="+",
@@ -46,13 +48,13 @@ def _run(options: argparse.Namespace) -> str:
     try:
         from .score import score_files
     except ModuleNotFoundError as error:
-        raise ValueError(f"{error}; install demur with its extra, as demur[cli]") from error
+        raise ValueError(f"{error}; install demur[cli] to use this command") from error
     return score_files(options.model, options.input, options.output, options.keep, options.top)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    # A scheduler stops a job with this signal, and the draft must go then too.
+    # A scheduler stops a job with this signal, and the temporary file must be removed then too.
     former = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         print(_run(options))

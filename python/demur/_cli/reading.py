@@ -124,7 +124,7 @@ class Reader:
         batches = filter(len, map(_without_empty_rows, table.to_arrow_reader(size)))
         first = next(batches, None)
         if first is None:
-            raise ValueError("it is empty, with not even a header row")
+            raise ValueError("it is empty and has no header row")
         place, names = self._header(first)
         features = self._features(names, [name for name in names[:1] if name in _INDEX_NAMES])
         named = (batch.rename_columns(names) for batch in chain([first[place + 1 :]], batches))
@@ -164,7 +164,7 @@ class Reader:
             return others
         raise ValueError(
             f"the model has no feature names and takes {self.model.n_features} columns by "
-            f"position, but besides those of --keep the file has {len(others)}: {_some(others)}"
+            f"position, but the file has {len(others)} that are not in --keep: {_some(others)}"
         )
 
     def _split(self, batch: pa.RecordBatch, features: list[str], first_row: int) -> Batch:
@@ -203,7 +203,7 @@ def _as_numbers(column: pa.Array, name: str, first_row: int) -> Array:
         row = next(row for row in range(len(texts)) if not _is_number(texts[row].as_py()))
         raise ValueError(
             f"row {first_row + row + 1} of the column {name!r} holds {column[row].as_py()!r:.60}, "
-            "which is no plain number; write it as in 1234.5, or leave the cell empty"
+            "which is not a plain number; write it like 1234.5, or leave the cell empty"
         ) from None
 
 

@@ -36,8 +36,8 @@ def score_files(
     # A shell turns a glob without quotes into two names, of which the second would be lost.
     if target.exists() and have_same_header(target, paths[0]):
         raise ValueError(
-            f"the output {output} has the columns of the input, so it is not replaced; "
-            "name another file, and put a glob in quotes"
+            f"the output {output} has the same columns as the input, so it may be an input file "
+            "and is not overwritten; name another file, and put any glob in quotes"
         )
     if top is not None and not 1 <= top <= len(model.classes):
         raise ValueError(f"--top must be from 1 to the model's {len(model.classes)} classes")
@@ -118,7 +118,9 @@ class _Scorer:
             )
         promise = self.model._promise
         if promise is None:
-            lines.append("Drift is not known, since the model's file is of format 1.")
+            lines.append(
+                "Drift was not checked: the model file has format 1. Compile the model again."
+            )
         else:
             changes = promise.reference.changes(np.asarray(self.drift_counts), self.model.classes)
             lines.append(describe_changes(changes))

@@ -1,4 +1,4 @@
-"""What a model takes and promises, in words."""
+"""`demur show`: a model's input columns, rule and held-out rates, in words."""
 
 from .._reject.rule_list import RuleList
 from .._runtime.compiled_model import CompiledModel
@@ -12,7 +12,7 @@ def describe_model(model: CompiledModel) -> str:
     classes = ", ".join(map(repr, model.classes.tolist()))
     lines = [
         f"Takes {model.n_features:,} columns, {columns}",
-        f"Answers one of {len(model.classes):,} classes: {classes}",
+        f"Predicts one of {len(model.classes):,} classes: {classes}",
         f"Rejects a row with a confidence below {model.threshold:.6g}.",
     ]
     point = model.operating_point
@@ -20,6 +20,6 @@ def describe_model(model: CompiledModel) -> str:
         lines.append("The file does not hold its rule or its rates; compile the model again.")
         return "\n".join(lines)
     for label, threshold in point.class_thresholds.items():
-        lines.append(f"The answer {label!r} needs a confidence of {threshold:.6g}.")
+        lines.append(f"A prediction of {label!r} needs a confidence of {threshold:.6g}.")
     rules = ", ".join(map(str, RuleList(model.rule).given))
     return "\n".join([*lines, f"Rule: {rules or 'none'}", str(point)])

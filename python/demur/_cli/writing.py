@@ -18,7 +18,7 @@ def expect_writable(path: Path) -> None:
     if not is_parquet(path) and path.suffix.lower() != ".csv":
         raise ValueError(f"the output {path} must end in .parquet or .csv")
     if path.exists() and not path.is_file():
-        raise ValueError(f"the output {path} is not a plain file")
+        raise ValueError(f"the output {path} exists and is not a regular file; name another")
 
 
 @contextmanager

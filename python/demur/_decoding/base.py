@@ -14,7 +14,7 @@ from .held_out import CrossFit, HeldOut
 @private_record
 @dataclass(frozen=True, eq=False)
 class Candidate(Versioned):
-    """One way of decoding that a rule may pick, and the settings that name it."""
+    """One decoder setting that a rule may choose, with the `settings` that describe it."""
 
     decoding: Decoding
     rejector: Rejector
@@ -23,10 +23,10 @@ class Candidate(Versioned):
 
 
 class Decoder(Versioned, BaseEstimator):
-    """Settings for turning column scores into a class and a confidence."""
+    """The base of all decoders, which turn the learners' scores into a class and a confidence."""
 
     def _learns(self) -> bool:
-        """Whether fitting learns more than a number or two, so that its rows are no longer new."""
+        """Whether fitting learns enough that its rows can no longer serve as held-out rows."""
         return True
 
     def _check(self, code: Array) -> None:
@@ -35,5 +35,5 @@ class Decoder(Versioned, BaseEstimator):
         type(self)(**self.get_params())._fit(rows, code)
 
     def _fit(self, held: HeldOut, code: Array) -> tuple[list[Candidate], CrossFit]:
-        """The candidates, simplest first, and their decodings as fitted without each fold."""
+        """The decoder's settings, simplest first, and their decodings fitted without each fold."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""The decoder for a classifier's own probabilities or logits, which keeps its answers."""
+"""The decoder for a classifier's own probabilities or logits, which keeps its predictions."""
 
 from .._runtime.stages import GivenScores, Rejector
 from .base import Candidate

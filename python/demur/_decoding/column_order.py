@@ -1,4 +1,4 @@
-"""Noticing given scores whose columns are in another order than the classes or the code."""
+"""Detecting precomputed scores that are in another order than the classes or the code."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -17,10 +17,10 @@ _EVIDENCE = 4.0
 
 
 def expect_column_order(held: HeldOut, decoding: Decoding) -> None:
-    """Refuses scores that are far more often right in another order, or with other signs.
+    """Refuses scores that are far more accurate in another order, or with other signs.
 
-    The order is found on half of the rows and judged on the others. Classes count equally, since
-    answering a frequent class more often can raise any classifier's accuracy.
+    The order is found on half of the rows and evaluated on the others. Classes count equally, since
+    predicting a frequent class more often can raise any classifier's accuracy.
     """
     n_columns = held.scores.shape[1]
     if n_columns > _MOST_COLUMNS:
@@ -42,13 +42,13 @@ def expect_column_order(held: HeldOut, decoding: Decoding) -> None:
         code = decoding.code
         means = averager(y[::2], np.ones(len(y[::2])), len(code)) @ np.sign(scores[::2])
         if (code * means >= 0).all():
-            return  # Each column is right about its own classes, whatever it says of the others.
+            return  # Each learner is right on its own classes, whatever it says of the others.
         agreement = code.T.astype(float) @ means
         order = linear_sum_assignment(np.abs(agreement), maximize=True)[1]
         signs = np.where(agreement[np.arange(n_columns), order] < 0, -1, 1)
         right = decode(scores, code, loss="linear").label == y
         right_if_reordered = decode(scores[:, order] * signs, code, loss="linear").label == y
-        advice = "each must be positive for the +1 side of its column of the code"
+        advice = "each score must be positive for the +1 classes of its code column"
     weights = _balance(y[1::2])
     gained = (right_if_reordered & ~right)[1::2]
     lost = (right & ~right_if_reordered)[1::2]
@@ -57,10 +57,9 @@ def expect_column_order(held: HeldOut, decoding: Decoding) -> None:
     # Two confusable classes may trade a few rows, but a mix-up loses most of a class.
     if gain > max(_EVIDENCE * noise, 2 * (weights @ lost), 0.5):
         raise ValueError(
-            f"the columns of X seem to be in the wrong order or of the wrong sign: "
-            f"{right.mean():.0%} of the rows are right as they are, and "
-            f"{right_if_reordered.mean():.0%} with the columns "
-            f"{np.array2string(order, threshold=12, separator=', ')}; {advice}"
+            "the score columns of X seem to be in the wrong order or to have the wrong sign: the "
+            f"accuracy is {right.mean():.0%} as given, and {right_if_reordered.mean():.0%} with "
+            f"the columns {np.array2string(order, threshold=12, separator=', ')}; {advice}"
         )
 
 

@@ -1,4 +1,4 @@
-"""Evidence from one-vs-one columns: their probabilities, coupled."""
+"""Evidence from one-vs-one learners: pairwise coupling of their probabilities."""
 
 import numpy as np
 from scipy.special import expit
@@ -22,7 +22,7 @@ def fit_coupling(held: HeldOut, code: Array, pairs: Array, scale: float) -> Coup
 
 
 def pair_columns(code: Array) -> Array:
-    """The column of each pair of classes in the core's order, or none if some pair lacks one."""
+    """The code column of each pair of classes in the core's order, or none if a pair lacks one."""
     columns = np.flatnonzero(np.count_nonzero(code, axis=0) == 2)
     earlier, later = np.sort(
         [code[:, columns].argmax(axis=0), code[:, columns].argmin(axis=0)], axis=0

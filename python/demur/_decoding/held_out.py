@@ -133,5 +133,5 @@ class HeldOut:
         return np.asarray(firsts.argsort().argsort()[unit])
 
 
-# Parts of the rows, each with every candidate's decoding as fitted without that part.
+# Parts of the rows, each with every decoder setting's decoding as fitted without that part.
 CrossFit: TypeAlias = Iterable[tuple[HeldOut, list[Decoding]]]

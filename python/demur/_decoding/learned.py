@@ -36,28 +36,49 @@ _FLOORS = (1e-2, 1e-6)
 
 @public
 class LearnedDecoder(Decoder):
-    """Learns from held-out rows how to weigh the evidence for each class.
+    """A decoder that learns from held-out rows how to combine the evidence for each class.
 
-    It first mixes the scores: the coupled one-vs-one probabilities or the hinge loss, and the
-    signed sum of the other columns; for a classifier, its log-probabilities. Classes that are close
-    to the best are then ranked again by the row's distance from their nearest prototype, in the
-    scores or in the features, whichever helps. The confidence is the top probability, lowered for a
-    row that is unlike the training rows, and 0 for one that is far from them.
+    It first combines the scores with fitted weights. For binary learners it uses the coupled
+    one-vs-one probabilities or the hinge loss, and the signed sum of the other scores; for a
+    multiclass classifier, its log-probabilities. It then reranks the leading classes by the row's
+    distance from each class's nearest prototype, a cluster centre of its training rows. Distances
+    are measured in the scores or in the features, whichever helps.
+
+    The confidence is the highest probability, lowered for a row that is unlike the training rows. A
+    row that is far from them has confidence 0. All rules that are tuned on held-out rows reject it,
+    however loose they are.
+
+    Pass it as `decoder` to `ECOCClassifier` or `RejectClassifier`, which fit it.
 
     Parameters
     ----------
     n_prototypes : int, optional
-        The most prototypes over all classes, but at least one for each; 0 leaves distances out.
-        By default as many as keep their time in proportion to the learners', and at most 8,192.
+        The maximum number of prototypes over all classes, with at least one for each class. Fewer
+        make scoring faster, and 0 switches reranking off. By default the number keeps the time for
+        distances in proportion to that for the scores, and is at most 8,192.
     n_components : int, optional
-        The most dimensions in which distances are measured. By default they follow the classes,
-        and are at most 64.
+        The maximum number of dimensions in which distances are measured. By default it depends on
+        the data, and is at most 64.
 
     Attributes
     ----------
-    mix_ : array
-        The weights of the first two terms and of the distance, and then of any further terms: those
-        of some pairs of classes, of further classifiers, and of `class_weight`.
+    mix_ : ndarray
+        The fitted weights. The first two belong to the first two score terms and the third to the
+        distances. Any others belong to further terms: confused pairs of classes, further
+        classifiers, and `class_weight`.
+
+    See Also
+    --------
+    LossDecoder : A faster decoder that uses only the scores.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = ECOCClassifier(LinearSVC(), decoder=LearnedDecoder(n_prototypes=32)).fit(X, y)
+    >>> model.decide([[-999, 3.0, 1.5, 0.2]]).confidence
+    array([0.])
     """
 
     def __init__(self, *, n_prototypes: int | None = None, n_components: int | None = None) -> None:

@@ -23,7 +23,7 @@ def loss_candidates(
     held: HeldOut,
     cross_fit: CrossFit,
 ) -> tuple[list[Candidate], CrossFit]:
-    """A candidate for each decoding and each confidence measure."""
+    """A decoder setting for each decoding and each confidence measure."""
     expect_choice(confidence, "confidence", ("auto", "loss", "margin"))
     measures = ("loss", "margin") if confidence == "auto" else (confidence,)
     candidates = []
@@ -40,7 +40,7 @@ def loss_candidates(
 
 
 def class_shares(held: HeldOut, holds: Array, n_classes: int) -> Array:
-    """For each class and column, the share of the class's rows for which `holds` is true."""
+    """For each class and binary learner, the fraction of the class's rows where `holds` is true."""
     members = sparse.csc_array(
         (held.mass, held.y, np.arange(len(held) + 1)), shape=(n_classes, len(held))
     )
@@ -54,26 +54,54 @@ def class_shares(held: HeldOut, holds: Array, n_classes: int) -> Array:
 
 @public
 class LossDecoder(Decoder):
-    """Picks the class whose code word has the least loss on the scores.
+    """A decoder that predicts the class whose code row has the lowest loss on the scores.
+
+    This is standard loss-based ECOC decoding, and the fastest decoder. Probabilities are the
+    softmax of the negated losses, at a fitted temperature. It does not detect unfamiliar rows.
+
+    Pass it as `decoder` to `ECOCClassifier`, which fits it.
 
     Parameters
     ----------
-    loss : {"hinge", "hamming", "linear", "quadratic", "exponential", "logistic", "deviance"}
-    weights : {"nonzero", "uniform", "accuracy"} or array of shape (K, L)
-        How much each entry of the code counts. "accuracy" is each column's held-out accuracy on
-        each class.
-    normalize : bool
-        Whether a class's loss is divided by the sum of its weights.
-    scale : {None, "max", "sign"}
-        "max" divides each column by its largest held-out magnitude and clips to [-1, 1]; "sign"
-        keeps only the sign.
-    confidence : {"auto", "loss", "margin"}
-        Minus the least loss, or the margin to the runner-up. "auto" offers both, in that order.
+    loss : str, default="hinge"
+        The loss of the margin z, which is a score times its code entry: "hinge" is max(0, 1 - z),
+        "hamming" is 1 - sign(z), "linear" is 1 - z, "quadratic" is (1 - z)^2, "exponential" is
+        exp(-z), "logistic" is log2(1 + exp(-z)), and "deviance" is log2(1 + exp(-2z)).
+    weights : {"nonzero", "uniform", "accuracy"} or array-like, default="nonzero"
+        The weight of each code entry in its class's loss. "nonzero" ignores the zeros of the code,
+        "uniform" counts all entries equally, and "accuracy" uses each learner's held-out accuracy
+        on each class. An array has the shape of `code_book_`, with its rows in the order of
+        `classes_`.
+    normalize : bool, default=True
+        Whether to divide each class's loss by the sum of its weights.
+    scale : {"max", "sign"}, optional
+        How to rescale the scores first. "max" divides each learner's scores by their largest
+        held-out magnitude and clips them to [-1, 1]. "sign" keeps only their signs.
+    confidence : {"auto", "loss", "margin"}, default="auto"
+        The confidence measure: the negated loss of the best class, or its margin over the
+        runner-up. "auto" uses the loss unless the margin is clearly better on held-out rows.
+        `operating_point_.settings` shows which is in use.
 
     Attributes
     ----------
-    weights_ : str or array of shape (K, L)
-    scales_ : array of shape (L,), or None
+    weights_ : str or ndarray of shape (n_classes, n_learners)
+        The weights in use. With "accuracy", the measured accuracies.
+    scales_ : ndarray of shape (n_learners,) or None
+        With `scale="max"`, the divisor of each learner's scores.
+
+    See Also
+    --------
+    decode : The same decoding on an array of scores.
+    LearnedDecoder : The default decoder.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> decoder = LossDecoder("logistic", confidence="margin")
+    >>> ECOCClassifier(LinearSVC(), decoder=decoder).fit(X, y).operating_point_.settings
+    {'confidence': 'margin'}
     """
 
     def __init__(
@@ -135,25 +163,69 @@ class LossDecoder(Decoder):
 def _accuracies(held: HeldOut, code: Array) -> Array:
     right = np.where(code[held.y] > 0, held.scores > 0, held.scores < 0)
     accuracies = class_shares(held, right, len(code)) * (code != 0)
-    # A class that no column was seen to get right still needs weights.
+    # A class that no learner got right on the held-out rows still needs weights.
     return np.where(accuracies.any(axis=1, keepdims=True), accuracies, np.abs(code))
 
 
 @public
 class TrimmedLossDecoder(LossDecoder):
-    """Loss decoding in which each column's least reliable scores count as 0.
+    """A loss decoder that replaces each binary learner's least reliable scores with 0.
+
+    Each learner abstains inside a band of scores, chosen to leave the fewest held-out errors at the
+    abstention rate `rho` (Simeone, Marrocco and Tortorella). The reject rule chooses among the
+    values of `rho`, so the predicted classes can change with the rule.
+
+    Pass it as `decoder` to `ECOCClassifier`, which fits it.
 
     Parameters
     ----------
-    rho : float or sequence of float, optional
-        The shares of its rows on which a column may abstain; each gives a candidate. By default
-        0 to 1 in steps of 0.05. The other parameters are those of `LossDecoder`.
+    loss : str, default="hinge"
+        The loss of the margin z, which is a score times its code entry: "hinge" is max(0, 1 - z),
+        "hamming" is 1 - sign(z), "linear" is 1 - z, "quadratic" is (1 - z)^2, "exponential" is
+        exp(-z), "logistic" is log2(1 + exp(-z)), and "deviance" is log2(1 + exp(-2z)).
+    rho : float or array-like of float, optional
+        The abstention rates to try, each the largest fraction of its rows on which a learner may
+        abstain. The lowest is used unless another is clearly better on held-out rows. By default 0
+        to 1 in steps of 0.05.
+    weights : {"nonzero", "uniform", "accuracy"} or array-like, default="nonzero"
+        The weight of each code entry in its class's loss. "nonzero" ignores the zeros of the code,
+        "uniform" counts all entries equally, and "accuracy" uses each learner's held-out accuracy
+        on each class. An array has the shape of `code_book_`, with its rows in the order of
+        `classes_`.
+    normalize : bool, default=True
+        Whether to divide each class's loss by the sum of its weights.
+    scale : {"max", "sign"}, optional
+        How to rescale the scores first. "max" divides each learner's scores by their largest
+        held-out magnitude and clips them to [-1, 1]. "sign" keeps only their signs.
+    confidence : {"auto", "loss", "margin"}, default="auto"
+        The confidence measure: the negated loss of the best class, or its margin over the
+        runner-up. "auto" uses the loss unless the margin is clearly better on held-out rows.
+        `operating_point_.settings` shows which is in use.
 
     Attributes
     ----------
-    rho_ : array of shape (R,)
-    bands_ : array of shape (R, L, 2)
-        In the units of the scores before any scaling.
+    rho_ : ndarray of shape (n_rates,)
+        The abstention rates that were tried, sorted.
+    bands_ : ndarray of shape (n_rates, n_learners, 2)
+        The band `(low, high)` for each rate and learner, in the units of the unscaled scores.
+    weights_ : str or ndarray of shape (n_classes, n_learners)
+        The weights in use. With "accuracy", the measured accuracies.
+    scales_ : ndarray of shape (n_learners,) or None
+        With `scale="max"`, the divisor of each learner's scores.
+
+    See Also
+    --------
+    rate_bands : Compute such bands from an array of scores.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> decoder = TrimmedLossDecoder(rho=[0, 0.1])
+    >>> model = ECOCClassifier(LinearSVC(), code="ovo", decoder=decoder).fit(X, y)
+    >>> model.decoder_.bands_.shape
+    (2, 3, 2)
     """
 
     def __init__(
@@ -179,7 +251,7 @@ class TrimmedLossDecoder(LossDecoder):
             return np.arange(21) / 20
         rates = np.unique(as_floats(np.atleast_1d(as_array(self.rho, "rho")), "rho", 1))
         if not len(rates) or not ((rates >= 0) & (rates <= 1)).all():
-            raise ValueError(f"rho must be one or more shares between 0 and 1, not {self.rho!r}")
+            raise ValueError(f"rho must be one or more fractions between 0 and 1, not {self.rho!r}")
         return rates
 
     def _describe(self, decodings: list[LossDecoding]) -> list[dict[str, object]]:

@@ -1,7 +1,8 @@
-"""Probabilities that can be multiplied by costs.
+"""Calibrated probabilities, which can be multiplied by costs.
 
-A classifier's probabilities are often too sharp, too flat, or shifted by class weights. Ranking
-rows forgives that, but choosing the answer of least expected cost does not.
+A classifier's probabilities are often overconfident, underconfident, or shifted by class weights.
+That hardly affects the ranking of rows, but it does affect which class has the lowest expected
+cost.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Fitting the learned decoder's second look at the closest classes."""
+"""Fitting the learned decoder's reranking of a shortlist of the leading classes."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -18,16 +18,16 @@ from .spaces import Space
 # The multiply-adds that a row may take if its learners have to be called, which takes longer still.
 AMPLE_WORK = 1 << 17
 _LEAST_WORK = 1500
-# What listing a candidate and loading its point take, counted as multiply-adds.
+# The cost of shortlisting a class and loading its point, counted as multiply-adds.
 _CANDIDATE_WORK = 100
 _MOST_PROTOTYPES = 8192
 _MOST_CANDIDATES = 32
 _MOST_FEATURES = 4096
-# The candidates hold the right class for one of these shares of the rows that are wrong at first:
-# the greatest that leaves each class this many prototypes, or one for every two of its rows.
+# The shortlist holds the true class for one of these fractions of the initially wrong rows: the
+# largest that leaves each class this many prototypes, or one for every two of its rows.
 _COVERED_SHARES = (0.98, 0.95, 0.9, 0.8)
 _AMPLE_PROTOTYPES = 64
-# Candidates reach this far past those rows' gaps, so that a near miss is among them.
+# The shortlist reaches this far past those rows' gaps, so that it includes near misses.
 _EXTRA_DEPTH = 2.0
 # The log-likelihood that a space must add.
 _LEAST_GAIN = 1.5
@@ -158,7 +158,7 @@ class _Judged:
 
 
 def _shortlist(gaps: Array, held: HeldOut, share: float) -> tuple[int, float]:
-    """How many candidates a row may have, and how far behind they may be."""
+    """How many classes a row's shortlist may have, and how far behind the best they may be."""
     n_classes = gaps.shape[1]
     if held.spare_work >= AMPLE_WORK and n_classes <= _MOST_CANDIDATES:
         return n_classes, -_NEVER
@@ -173,7 +173,7 @@ def _shortlist(gaps: Array, held: HeldOut, share: float) -> tuple[int, float]:
 
 
 def _rivals(gaps: Array, size: int, depth: float) -> Array:
-    """Each row's candidates besides its best class, as the core picks them."""
+    """Each row's shortlisted classes other than its best, as the core picks them."""
     is_rival = gaps < depth
     if size < gaps.shape[1]:
         is_rival &= gaps < np.partition(gaps, size, axis=1)[:, [size]]
@@ -194,7 +194,7 @@ def _spaces(held: HeldOut, scale: float, n_classes: int, rank: int | None) -> li
 
 
 def _affordable(space: Space, held: HeldOut, mean_candidates: float, n_classes: int) -> int:
-    """The prototypes that an average row's candidates can be compared with in the spare work."""
+    """How many prototypes the work budget allows, given the average size of a shortlist."""
     for_candidate = (held.spare_work - space.axes.size) / max(
         mean_candidates, 0.1
     ) - _CANDIDATE_WORK

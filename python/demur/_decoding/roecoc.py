@@ -1,4 +1,4 @@
-"""ROECOC: columns that abstain at least cost, and a code whose zeros are rewritten."""
+"""ROECOC: binary learners that abstain at the lowest cost, and a code whose zeros are rewritten."""
 
 from numbers import Real
 from typing import TypeAlias
@@ -26,28 +26,56 @@ _PAPER_COSTS = Costs(6, 3, 1, 1)
 
 @public
 class ROECOCDecoder(Decoder):
-    """Hamming decoding of columns that may abstain, on a re-encoded code.
+    """A Hamming decoder with abstaining learners and a re-encoded code (ROECOC).
+
+    Each binary learner abstains inside the band of scores with the lowest held-out cost. A zero in
+    the code is then replaced by the sign that the learner tends to give that class, without
+    retraining (Lei, Song and Luo). The published method is `recode="plurality"`.
+
+    Pass it as `decoder` to `ECOCClassifier`, which fits it.
 
     Parameters
     ----------
-    costs : Costs, one for each column, or None
-        They set each column's band. With None no column abstains; together with a share as
-        `recode`, that is ReECOC.
-    recode : "auto", "plurality", float or None
-        How a zero of the code is rewritten from the column's answers on that class: to the most
-        frequent answer, to a sign that at least this share of the class gives, or never. "auto"
-        compares those on held-out rows, and rewrites nothing unless that is clearly better.
-    decoding : {"fill_twice", "erasure"}
-        The paper's rule, or the nearest row on the positions that did not abstain.
-    confidence : {"auto", "loss", "margin"}
-        As in `LossDecoder`. Rows with equal votes are ordered by their hinge margin.
+    costs : Costs, array-like of shape (n_learners, 4) or None, default=Costs(6, 3, 1, 1)
+        The costs that set the bands, for all learners or for each one. With None no learner
+        abstains; together with a float as `recode`, that is ReECOC.
+    recode : {"auto", "plurality"}, float or None, default="auto"
+        How a zero in the code is replaced, given the learner's outputs on that class. "plurality"
+        takes the most frequent output. A float takes the more frequent sign if at least this
+        fraction of the class gets it. None keeps the zeros. "auto" compares these on held-out rows,
+        and keeps the zeros unless another choice is clearly better.
+    decoding : {"fill_twice", "erasure"}, default="fill_twice"
+        How abstentions are decoded. "fill_twice", the paper's method, fills them with -1 and then
+        with +1, and takes the better of the two nearest classes. "erasure" takes the nearest class
+        on the learners that did not abstain.
+    confidence : {"auto", "loss", "margin"}, default="auto"
+        The confidence measure: the negated Hamming loss of the best class, or its margin over the
+        runner-up. "auto" uses the loss unless the margin is clearly better on held-out rows. Rows
+        with equal votes are ranked by their hinge margin.
 
     Attributes
     ----------
-    code_book_ : array of shape (K, L)
+    code_book_ : ndarray of shape (n_classes, n_learners)
         The code after re-encoding.
-    bands_ : array of shape (L, 2), or None
+    bands_ : ndarray of shape (n_learners, 2) or None
+        The band `(low, high)` of each learner, or None without costs.
     recode_ : "plurality", float or None
+        The re-encoding in use.
+
+    See Also
+    --------
+    cost_bands : Compute such bands from an array of scores.
+    CodeDisplay : Plot the re-encoded code.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> decoder = ROECOCDecoder(Costs(6, 3, 1, 1), recode="plurality")
+    >>> model = ECOCClassifier(LinearSVC(), code="ovo", decoder=decoder).fit(X, y)
+    >>> model.decoder_.bands_.shape
+    (3, 2)
     """
 
     def __init__(
@@ -66,9 +94,11 @@ class ROECOCDecoder(Decoder):
     def _fit(self, held: HeldOut, code: Array) -> tuple[list[Candidate], CrossFit]:
         expect_choice(self.decoding, "decoding", ("fill_twice", "erasure"))
         if not isinstance(self.recode, Real) or isinstance(self.recode, bool):
-            expect_choice(self.recode, "recode, unless it is a share,", ("auto", "plurality", None))
+            expect_choice(
+                self.recode, "recode, unless it is a fraction,", ("auto", "plurality", None)
+            )
         elif not 0 < float(self.recode) <= 1:
-            raise ValueError(f"recode must be a share above 0 and at most 1, not {self.recode}")
+            raise ValueError(f"recode must be a fraction above 0 and at most 1, not {self.recode}")
         options: tuple[Recoding, ...] = (
             (self.recode,) if self.recode != "auto" else (None,) if code.all() else _RECODINGS
         )

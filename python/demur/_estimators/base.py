@@ -57,7 +57,7 @@ class Trained(NamedTuple):
     scorer: Scorer
     candidates: list[Candidate]
     cross_fit: CrossFit
-    # The rows that learners or a decoder learned from, which can never again count as new.
+    # The rows that the learners or the decoder were trained on, which `calibrate` must refuse.
     learned_from: Array
     probes: Probes | None
 
@@ -94,10 +94,41 @@ class SelectiveClassifier(
     def fit(
         self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
     ) -> Self:
-        """Trains the model, and sets its operating point on held-out rows.
+        """Train the model, and set its threshold on held-out rows.
 
-        A weight acts as that many copies of its row. With metadata routing, `params` go to the
-        learners and the splitter. If this fails, the model stays as it was.
+        If a rule has a `confidence_level`, a random part of the rows is set aside to test the
+        guarantee and is never trained on: 30% when demur trains the classifier. If `fit` raises,
+        the model stays as it was.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix
+            The training rows, in any form that `estimator` takes, such as raw texts for a
+            `Pipeline` with a vectoriser. With "precomputed", the held-out scores.
+        y : array-like of shape (n_samples,)
+            The true labels, one for each row.
+        sample_weight : array-like of shape (n_samples,), optional
+            Row weights. A row with weight w counts as w copies of that row, in training and in the
+            measured rates. A rule with `confidence_level` does not accept weights.
+        **params
+            Metadata for the `fit` of `estimator` and for the splitter, such as `groups`. This needs
+            `sklearn.set_config(enable_metadata_routing=True)`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            If the input is invalid or the rules conflict, or if a guarantee is combined with groups
+            or custom splits, whose rows are not independent.
+
+        Warns
+        -----
+        UnattainableTargetWarning
+            If a target can be met only by rejecting every row that it applies to.
         """
         draft = copy.copy(self)
         draft._fit(self._score_source(), X, y, sample_weight, params)
@@ -186,7 +217,7 @@ class SelectiveClassifier(
             expect_known_to(
                 fitted_elsewhere, labels if weights is None else labels[weights > 0], self.unknown
             )
-        # A class whose rows all have weight 0 is gone, unless columns or a code count on it.
+        # A class whose rows all have weight 0 is dropped, unless given scores or a code include it.
         counted = (
             labels if weights is None or self._sized_by_classes(source) else labels[weights > 0]
         )
@@ -243,27 +274,59 @@ class SelectiveClassifier(
         sample_weight: ArrayLike | None = None,
         sampling_rate: ArrayLike | None = None,
     ) -> Self:
-        """Sets the operating point from rows that the model has never seen. Nothing is retrained.
+        """Set the threshold from new rows, without retraining.
+
+        Use it after the data has drifted, or to obtain a guarantee. It updates `operating_point_`,
+        and later audits compare with these rows. If it raises, the model stays as it was.
 
         Parameters
         ----------
-        X : array, frame, sparse matrix or texts
-            Rows like the ones to come. Rows that the model was trained on are refused, and so are
-            only accepted or only reviewed ones.
-        y : array of shape (n,), optional
-            Their labels. A budget (`MaxReject`) needs none.
+        X : array-like, DataFrame or sparse matrix
+            Rows that the model was not trained on, and that are like the rows it will decide.
+        y : array-like of shape (n_samples,), optional
+            The true labels. `MaxReject` and `Threshold` need none.
         reject : rule or list of rules, optional
-            Becomes the model's rule. By default the rule stays.
-        sample_weight : array of shape (n,), optional
-            A weight acts as that many rows.
-        sampling_rate : float or array of shape (n,), optional
-            Each row's chance of having been labelled, such as 1 if it was reviewed and 0.02 if it
-            was accepted and then audited. Unlike a weight, it adds no rows to the intervals.
+            The model's new rule. By default the current rule is kept.
+        sample_weight : array-like of shape (n_samples,), optional
+            Row weights. A row with weight w counts as w copies of that row. A rule with
+            `confidence_level` does not accept weights.
+        sampling_rate : float or array-like of shape (n_samples,), optional
+            The probability with which each row was selected for labelling, such as 1 for reviewed
+            rows and 0.02 for spot checks of accepted rows. It corrects the selection bias, and
+            unlike a weight it does not increase the sample size behind the intervals. A guarantee
+            needs equal rates.
 
         Returns
         -------
         self
-            If this fails, the model stays as it was.
+            This estimator, changed in place.
+
+        Raises
+        ------
+        ValueError
+            If the rows were used to train the model, or look like only accepted or only rejected
+            rows, since either would make the rates misleading. Also if the rules conflict, or need
+            labels and `y` is missing.
+
+        Warns
+        -----
+        UnattainableTargetWarning
+            If a target can be met only by rejecting every row that it applies to.
+
+        See Also
+        --------
+        demur.calibrate : Calibrate through a `Pipeline` or a fitted search.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> from sklearn.svm import LinearSVC
+        >>> X, y = make_blobs(2000, 6, cluster_std=5, random_state=0)
+        >>> model = ECOCClassifier(LinearSVC()).fit(X[:1000], y[:1000])
+        >>> rule = MaxRisk(0.05, confidence_level=0.95)
+        >>> point = model.calibrate(X[1000:], y[1000:], reject=rule).operating_point_
+        >>> point.n_rows, point.confidence_level, point.risk < 0.05
+        (1000, 0.95, True)
         """
         X = self._predictor_for(X).arrange(X)
         fitted = self._fitted
@@ -281,7 +344,41 @@ class SelectiveClassifier(
         return self
 
     def with_reject(self, reject: Reject) -> Self:
-        """A copy with other rules, set from the held-out rows of the last `fit` or `calibrate`."""
+        """Return a copy of the fitted model with another rule, without data or retraining.
+
+        The threshold is set from the held-out results that the last `fit` or `calibrate` stored.
+
+        Parameters
+        ----------
+        reject : rule, list of rules or None
+            The new rule. None switches rejection off.
+
+        Returns
+        -------
+        ECOCClassifier or RejectClassifier
+            A fitted copy. This model is not changed.
+
+        Raises
+        ------
+        ValueError
+            If a rule has a `confidence_level` or per-class costs, which need new rows and so
+            `calibrate`. Also if the rules conflict, or need labels that the last `calibrate` did
+            not have.
+
+        Warns
+        -----
+        UnattainableTargetWarning
+            If a target can be met only by rejecting every row that it applies to.
+
+        Examples
+        --------
+        >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
+        >>> y = [0, 1, 1, 1]
+        >>> model = RejectClassifier("precomputed", reject=MaxReject(0.25)).fit(proba, y)
+        >>> stricter = model.with_reject(MaxReject(0.5))
+        >>> model.operating_point_.reject, stricter.operating_point_.reject
+        (0.25, 0.5)
+        """
         check_is_fitted(self)
         fitted = self._fitted.with_reject(reject)
         other = copy.copy(self)
@@ -293,7 +390,18 @@ class SelectiveClassifier(
         return other
 
     def set_params(self, **params: Any) -> Self:
-        """Sets parameters for the next `fit`, among them a rule's own, such as `reject__rate`."""
+        """Set parameters, which take effect at the next `fit`.
+
+        Parameters
+        ----------
+        **params
+            The new values by name, including those of a single rule, such as `reject__rate`.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
         own = {
             name.removeprefix("reject__"): params.pop(name)
             for name in [*params]
@@ -308,15 +416,54 @@ class SelectiveClassifier(
         return self
 
     def predict(self, X: Rows) -> Array:
-        """The most probable class of each row, rejected or not."""
+        """Predict the most probable class of each row, without rejecting any.
+
+        This is the argmax of `predict_proba`. Use `decide` to get the rejections.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix
+            The rows, with the features that the model was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted classes.
+        """
         return self._predictor_for(X).predict(X, self.n_threads)
 
     def predict_proba(self, X: Rows) -> Array:
-        """The n x K probabilities, in the order of `classes_`."""
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix
+            The rows, with the features that the model was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of `classes_`.
+        """
         return self._predictor_for(X).probabilities(X, self.n_threads)
 
     def decision_function(self, X: Rows) -> Array:
-        """Minus each class's loss; for two classes, the second's lead over the first."""
+        """Compute a score for each class, which is highest for the class that `predict` returns.
+
+        With a decoder, the score is the class's negated loss. Without one, it is the classifier's
+        own probability, log-probability or logit.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix
+            The rows, with the features that the model was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes) or (n_samples,)
+            The scores, in the order of `classes_`. For two classes, the second class's score minus
+            the first's.
+        """
         scores = self._predictor_for(X).class_scores(X, self.n_threads)
         if len(self.classes_) > 2:
             return scores
@@ -326,7 +473,29 @@ class SelectiveClassifier(
     def error_reject_curves(
         self, X: Rows, y: ArrayLike, *, sample_weight: ArrayLike | None = None
     ) -> list[tuple[dict[str, object], ErrorRejectCurve]]:
-        """For each of the decoder's candidates, simplest first, its settings and its curve."""
+        """Compute the error-reject curve for each setting that the decoder offers.
+
+        The loss-based decoders offer a setting for each confidence measure and each value of `rho`.
+        Other models have one curve.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix
+            Rows that the model was not trained on.
+        y : array-like of shape (n_samples,)
+            The true labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Row weights. A row with weight w counts as w copies of that row.
+
+        Returns
+        -------
+        list of (dict, ErrorRejectCurve)
+            Each setting, as in `OperatingPoint.settings`, with its curve. The simplest is first.
+
+        See Also
+        --------
+        ErrorRejectDisplay.from_estimator : Plot the curves.
+        """
         scored = self._scored(X)
         weights = checked_weights(sample_weight, len(scored.rows))
         numbers = number_labels(read_labels(y, len(scored.rows)), self._fitted.classes, weights)
@@ -354,7 +523,27 @@ class SelectiveClassifier(
         return curves
 
     def explain(self, row: Rows) -> Explanation:
-        """Why one row was accepted or rejected. Print the result, or read its fields."""
+        """Explain why one row is accepted or rejected.
+
+        Parameters
+        ----------
+        row : array-like, Series, dict, str or DataFrame
+            One row, either on its own or as a batch of one.
+
+        Returns
+        -------
+        Explanation
+            The decision and the evidence for it. Print it for a summary in words.
+
+        Examples
+        --------
+        >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
+        >>> y = [0, 1, 1, 1]
+        >>> model = RejectClassifier("precomputed", reject=Threshold(0.75)).fit(proba, y)
+        >>> print(model.explain([0.4, 0.6]))
+        Rejected under Threshold(value=0.75): confidence 0.6 is below the threshold 0.75.
+        The prediction is class 1 (probability 0.600), and the runner-up is class 0 (0.400).
+        """
         check_is_fitted(self)
         row = one_row(row, self._fitted.features)
         scored = self._scored(row)
@@ -391,7 +580,7 @@ class SelectiveClassifier(
 
     def _predictor_for(self, X: Rows) -> Predictor:
         """The predictor, after scikit-learn's checks that the model is fitted and X is named."""
-        # Those checks take longer than deciding a row, so they are left the doubtful cases.
+        # Those checks take longer than deciding a row, so they run only when one may fail.
         if "_fitted" not in self.__dict__:
             check_is_fitted(self)
         fitted = self._fitted
@@ -420,5 +609,11 @@ class SelectiveClassifier(
         return tags
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Routes metadata from `fit` to the learners' `fit` and to the splitter."""
+        """Get the routing of metadata from `fit` to the `fit` of `estimator` and to the splitter.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRouter
+            The routing. `sample_weight` goes to `estimator` unless that has declined it.
+        """
         return router(self)

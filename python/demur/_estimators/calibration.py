@@ -64,8 +64,8 @@ def _as_rates(sampling_rate: ArrayLike, n_rows: int, rules: RuleList) -> Array:
     if not is_chance.all():
         row = is_chance.argmin()
         raise ValueError(
-            f"sampling_rate is {rates[row]} at row {row}; it is the chance that the row was "
-            "labelled, above 0 and at most 1"
+            f"sampling_rate is {rates[row]} at row {row}; it is the probability that the row was "
+            "selected for labelling, so it must be above 0 and at most 1"
         )
     if rules.guarantees and rates.min() < rates.max():
         raise ValueError(
@@ -76,7 +76,7 @@ def _as_rates(sampling_rate: ArrayLike, n_rows: int, rules: RuleList) -> Array:
 
 
 def _reweighted(truth: Truth, rates: Array) -> Truth:
-    """Each row stands for 1 / rate rows of the traffic, but is still one observation."""
+    """Inverse probability weights: a row stands for 1 / rate rows, but is one observation."""
     if rates.min() == rates.max():
         return truth
     factors = rates.min() / rates
@@ -104,9 +104,10 @@ def _expect_both_sides(fitted: FittedModel, outcomes: Outcomes) -> None:
     if is_lopsided and p_values(np.array([rate * n_rows]), n_rows, least)[0] < _SIGNIFICANCE:
         side = "accepted" if found.rate < 0.5 else "reviewed"
         raise ValueError(
-            f"the model rejects {percent(found.rate)} of these rows, but states "
-            f"{percent(point.reject)}, so they look like {side} rows only, and rates measured on "
-            "them would be false. Give rows of both sides, with each one's chance of being "
-            "labelled as sampling_rate=; for a guarantee, give a uniform sample. If the traffic "
-            "really has moved this far, calibrate model.with_reject(None) instead"
+            f"the model rejects {percent(found.rate)} of these rows, but rejected "
+            f"{percent(point.reject)} of its held-out rows, so they look like {side} rows only, "
+            "and rates measured on them would be biased. Pass both accepted and rejected rows, "
+            "with each row's probability of being labelled as sampling_rate=; for a guarantee, "
+            "pass a uniform random sample. If the data really has drifted this far, call "
+            "model.with_reject(None).calibrate(X, y, reject=rule)"
         )

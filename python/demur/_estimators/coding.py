@@ -1,4 +1,4 @@
-"""From the `code` parameter to a matrix, and to the scores of its columns."""
+"""From the `code` parameter to a code matrix, and to the scores of its binary learners."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,8 +35,8 @@ class Coding:
             return classes.sort(matrix)
         if not self.source.trains and any(name in code for name in _UNDETERMINED_DESIGNS):
             raise ValueError(
-                f"code={code!r} does not say what precomputed scores mean; pass the matrix "
-                "that their learners were trained on"
+                f"code={code!r} is not a fixed design, so it cannot describe precomputed scores; "
+                "pass the matrix that their binary learners were trained on"
             )
         n_classes = len(classes)
         all_pairs = n_classes * (n_classes - 1) // 2
@@ -62,7 +62,7 @@ class Coding:
         return matrix if any(name in design for name in LEARNED) else classes.sort(matrix)
 
     def fit(self, code: Array) -> Scored:
-        """Trains the columns, but for those that finding the confused pairs has trained already."""
+        """Trains the binary learners, except those already trained to find the confused pairs."""
         n_classes = len(code)
         is_trained = "_against_the_rest" in vars(self)
         if not (is_trained and np.array_equal(code[:, :n_classes], build_code("ovr", n_classes))):

@@ -46,63 +46,97 @@ _DECODERS = {
 
 @public
 class ECOCClassifier(SelectiveClassifier):
-    """A multiclass classifier made of binary learners, which rejects the rows it is unsure of.
+    """A multiclass classifier built from binary learners, with a reject option.
+
+    An error-correcting output code (ECOC) splits the multiclass problem into binary ones, such as
+    one-vs-rest and one-vs-one. A decoder combines the binary learners' scores into a class and a
+    confidence, and the rule sets a threshold on that confidence from cross-validated predictions.
+    Use `decide` to get the rejections; `predict` never rejects.
 
     Parameters
     ----------
     estimator : binary classifier or "precomputed"
-        Cloned for each column, and trained on labels 0 (the -1 side) and 1. It needs
-        `decision_function` or `predict_proba`. With "precomputed", X holds the n x L scores of
-        rows that the learners were not trained on.
-    code : str or array of shape (K, L)
-        A design of `make_code`, "confusion", "discriminant" or "discriminant_fisher", several
-        joined by "+", or a matrix with rows in the order of `classes`. "confusion" has a column for
-        each of the 3K pairs of classes that are most often confused. "auto" is one-vs-rest and as
-        many such pairs as pay: all for few classes, and fewer with many classes or many features.
-    decoder : {"auto", "learned", "loss", "trimmed", "roecoc"} or a decoder
-        "auto" is "learned". "loss" is the quickest.
-    reject : MaxReject, MaxRisk, MaxMiss, MinCost, Threshold, a list of them, or None
-        All rules of a list hold at once. None rejects nothing.
-    cv : int, splitter, iterable of splits, or float
-        How held-out scores are made, after which the learners are trained on all rows. A float
-        is the share of one validation split, with no training afterwards.
-    classes : array of shape (K,), optional
-        The labels, for when y may lack some, in the order of your own code, scores and costs.
-        `classes_` is always sorted.
+        The binary learner, which needs `decision_function` or `predict_proba`. It is cloned for
+        each code column, and trained with label 0 for the -1 classes and label 1 for the +1
+        classes. With "precomputed", `X` holds a held-out score for each code column, positive for
+        its +1 classes.
+    code : str or array-like of shape (n_classes, n_learners), default="auto"
+        A design of `make_code`, a design that is learned from the data, several designs joined by
+        "+", or a matrix of -1, 0 and +1 with its rows in the order of `classes`. The learned
+        designs are "discriminant" and "discriminant_fisher" (see `discriminant_code`), and
+        "confusion", which has one-vs-one learners for the `3 * n_classes` most confused pairs of
+        classes. "auto" is one-vs-rest plus the most confused pairs: all pairs for few classes, and
+        fewer or none for many classes or many features. Precomputed scores need a matrix or a fixed
+        design.
+    decoder : {"auto", "learned", "loss", "trimmed", "roecoc"} or decoder, default="auto"
+        How the scores become a class and a confidence: a `LearnedDecoder`, `LossDecoder`,
+        `TrimmedLossDecoder` or `ROECOCDecoder`, or its name for the default settings. "auto" is
+        "learned", the only one that detects unfamiliar rows. "loss" is the fastest.
+    reject : rule or list of rules, optional
+        When to reject: `MaxReject`, `MaxRisk`, `MaxMiss`, `MinCost`, `Threshold`, or a list of them
+        that must all hold. By default no row is rejected.
+    cv : int, float, splitter or iterable of splits, default=5
+        The cross-validation that gives the held-out scores, after which the model is trained on all
+        rows. As in scikit-learn, an int is a number of stratified folds, without shuffling. A float
+        is the fraction of rows in a single validation split, with no refit afterwards.
+    classes : array-like of shape (n_classes,), optional
+        All class labels, in the order that your own scores, code and cost tables use. Pass it if
+        that order is not sorted, or if `y` may lack a class. `classes_` is always sorted.
     unknown : label, optional
-        Marks rows of no known class, such as "out of scope". It is never a class and trains no
-        learner, and such a row is wrong if it is accepted. The learned decoder also learns from
-        these examples how far from the training rows is too far.
+        The label of rows that belong to no known class, such as "out of scope". It never becomes a
+        class, and no classifier is trained on those rows. Such a row is an error if it is accepted.
+        The learned decoder uses them to learn when a row is unfamiliar.
     class_weight : dict or "balanced", optional
-        How much each of your classes counts in the learners and in the learned decoder. It shapes
-        the answers, and never weighs the stated rates.
+        The weight of each of your classes in training the learners and the learned decoder. Classes
+        that a dict omits have weight 1. It changes the predictions, but unlike `sample_weight` it
+        does not weight the rates in `operating_point_`.
     n_jobs : int, optional
-        The joblib workers that train columns.
+        The number of joblib workers that train the binary learners. As in scikit-learn, None is one
+        worker and -1 is all cores. Linear learners and RBF SVMs that demur solves itself use
+        `n_threads` instead.
     random_state : int, RandomState or Generator, optional
-        Seeds random codes, splits, and learners that have no seed of their own.
-    verbose : int
-        Above 0, shows a progress bar.
+        Seeds all random choices in `fit`, and any part of `estimator` that has no seed of its own.
+    verbose : int, default=0
+        Above 0, training shows a progress bar.
     n_threads : int, optional
-        The threads of demur's own kernels; by default `OMP_NUM_THREADS`, else the cores.
+        The number of threads for demur's own solvers and scoring. By default `OMP_NUM_THREADS`, or
+        else all available cores.
 
     Attributes
     ----------
-    classes_ : array of shape (K,)
-    code_book_ : array of shape (K, L)
-    estimators_ : list
-        One learner for each column; empty for precomputed scores.
+    classes_ : ndarray of shape (n_classes,)
+        The sorted class labels.
+    code_book_ : ndarray of shape (n_classes, n_learners)
+        The code that the learners were trained on, with its rows in the order of `classes_`.
     decoder_ : decoder
+        The fitted decoder.
     operating_point_ : OperatingPoint
+        The threshold, and the reject rate and risk that it gave on held-out rows.
+    n_features_in_ : int
+        The number of features seen in `fit`. It is not set for raw texts.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The feature names seen in `fit`. It is set only if `X` had string column names.
+
+    See Also
+    --------
+    RejectClassifier : Add a reject option to an existing multiclass classifier.
+    make_code : Build a code matrix.
 
     Examples
     --------
-    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.datasets import make_blobs
     >>> from sklearn.svm import LinearSVC
-    >>> from demur import MaxReject
-    >>> X, y = load_iris(return_X_y=True)
-    >>> model = ECOCClassifier(LinearSVC(), reject=MaxReject(0.1)).fit(X, y)
-    >>> model.decide(X[:2]).rejected
-    array([False, False])
+    >>> X, y = make_blobs(2000, 6, cluster_std=5, random_state=0)
+    >>> model = ECOCClassifier(LinearSVC(), reject=MaxReject(0.2)).fit(X[:1000], y[:1000])
+    >>> decided = model.decide(X[1000:])
+    >>> print(f"{decided.rejected.mean():.1f}")
+    0.2
+
+    The accepted rows have less than half the error rate of all rows:
+
+    >>> wrong = decided.label != y[1000:]
+    >>> print(wrong[~decided.rejected].mean() < wrong.mean() / 2)
+    True
     """
 
     def __init__(
@@ -144,15 +178,41 @@ class ECOCClassifier(SelectiveClassifier):
         sample_weight: ArrayLike | None = None,
         **params: Any,
     ) -> Self:
-        """Adopts the learners of a fitted scikit-learn multiclass model, without retraining.
+        """Build a model from a fitted scikit-learn multiclass model, without retraining.
+
+        The binary learners are copied. Only the decoder and the threshold are fitted. `code_book_`
+        follows the signs of the learners, and omits any code column that has only one sign.
 
         Parameters
         ----------
         fitted : OutputCodeClassifier, OneVsOneClassifier or OneVsRestClassifier
-        X, y
-            Rows that it was not trained on, for the decoder and the operating point.
+            The fitted model.
+        X : array-like, DataFrame or sparse matrix
+            Rows that `fitted` was not trained on. A classifier is overconfident on its training
+            data, and demur cannot check this for a model that it did not train.
+        y : array-like of shape (n_samples,)
+            The true labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Row weights. A row with weight w counts as w copies of that row.
         **params
-            Other parameters of `ECOCClassifier`, such as `decoder` and `reject`.
+            Other parameters of `ECOCClassifier`, such as `decoder` and `reject`. The values of
+            `estimator`, `code` and `classes` come from `fitted`.
+
+        Returns
+        -------
+        ECOCClassifier
+            A fitted model.
+
+        Examples
+        --------
+        >>> from sklearn.multiclass import OneVsOneClassifier
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.svm import LinearSVC
+        >>> X, y = load_iris(return_X_y=True)
+        >>> fitted = OneVsOneClassifier(LinearSVC()).fit(X[::2], y[::2])
+        >>> model = ECOCClassifier.from_sklearn(fitted, X[1::2], y[1::2], reject=MaxReject(0.1))
+        >>> len(model.estimators_)
+        3
         """
         if fixed := sorted(params.keys() & {"estimator", "code", "classes"}):
             raise TypeError(
@@ -165,15 +225,40 @@ class ECOCClassifier(SelectiveClassifier):
 
     @property
     def estimators_(self) -> Sequence[BaseEstimator]:
-        """One learner for each column; empty for precomputed scores."""
+        """The fitted binary learners, one for each code column; empty for precomputed scores."""
         return getattr(self._fitted.scorer, "estimators", [])
 
     def column_scores(self, X: Rows) -> Array:
-        """The n x L scores, positive for a column's +1 side; a probability p counts as 2p - 1."""
+        """Compute the score of each binary learner.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix
+            The rows, with the features that the model was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_learners)
+            A score for each code column, positive for its +1 classes. It is the learner's
+            `decision_function`, or else `2p - 1` for its probability p.
+        """
         return self._scores(X)
 
     def set_params(self, **params: Any) -> Self:
-        """Sets parameters. `decoder__loss` and the like also reach a decoder given by its name."""
+        """Set parameters, which take effect at the next `fit`.
+
+        Parameters
+        ----------
+        **params
+            The new values by name. Nested names reach the learner (`estimator__C`), a single rule
+            (`reject__rate`) and the decoder (`decoder__loss`), even if the decoder was given by its
+            name.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
         if any(name.startswith("decoder__") for name in params):
             params["decoder"] = _as_decoder(params.get("decoder", self.decoder))
         super().set_params(**params)
@@ -204,8 +289,8 @@ class ECOCClassifier(SelectiveClassifier):
         )
         if problem.class_weight is not None and not weighs:
             raise ValueError(
-                "class_weight needs a learner that is trained here and takes sample_weight, "
-                "or decoder='learned'"
+                "class_weight would have no effect; use decoder='learned', or let fit train a "
+                "learner that takes sample_weight"
             )
         scorer, held, probes = coding.fit(self.code_book_)
         if source.is_precomputed:

@@ -28,7 +28,7 @@ from .._validation.labels import class_numbers
 from .operation import Operation
 
 _SHOWN_COLUMNS = 12
-# A larger side of a column goes by one of its classes.
+# A side of a code column with more classes than this is named after one of them.
 _NAMED_CLASSES = 3
 _REST = "the rest"
 # A smaller fall from the probability to the confidence is not worth a sentence.
@@ -38,44 +38,56 @@ _NOTABLE_FALL = 0.005
 @public
 @dataclass(frozen=True, eq=False)
 class Explanation(Versioned):
-    """One row's decision and its grounds. Print it for sentences that name the classes.
+    """The decision for one row and the evidence for it, as returned by `explain`.
+
+    Print it for a summary in words that names the classes.
 
     Attributes
     ----------
     rule : rule, list of rules or None
-        The model's `reject`.
-    threshold, confidence : float
-        The threshold for this answer, and what was compared with it.
+        The model's reject rule.
+    threshold : float
+        The threshold for the predicted class.
+    confidence : float
+        The row's confidence, which is compared with the threshold.
     rejected : bool
-        Whether the row goes to review.
-    label, runner_up : label
-        The answer and the second best class.
+        Whether the row is rejected.
+    label : label
+        The predicted class.
+    runner_up : label
+        The second best class.
     probabilities : (float, float)
-        Those of the label and of the runner-up.
-    columns, scores, signs : arrays
-        The columns that oppose the two classes, their scores, and the label's side in each. They
-        are empty for a classifier without a decoder.
-    abstained : array
-        All columns whose score fell in their band.
+        The probabilities of `label` and of `runner_up`.
+    columns : ndarray of int
+        The code columns, or binary learners, that put these two classes on opposite sides. For a
+        `RejectClassifier` they are the two classes' scores, or none without a decoder.
+    scores : ndarray
+        The score of each of those learners.
+    signs : ndarray
+        The code entry of `label` for each of those learners, -1 or +1. A learner favours `label` if
+        its score has this sign.
+    abstained : ndarray of int
+        All code columns whose score fell inside their abstention band.
     unfamiliar : bool
-        Whether the row is rejected for being unlike the training rows.
+        Whether the row is rejected because it is unlike the training rows.
     far : bool
-        Whether it is so unlike them that it has the least possible confidence.
+        Whether the row is so far from the training rows that it has the lowest possible confidence.
     likeliest : label
-        The most probable class. Costs by class can make another class the answer.
+        The most probable class. With per-class costs it can differ from `label`.
     overturned : label or None
-        The class that the scores alone favour, if the learned decoder's distances put another
-        ahead of it.
+        The class that the scores alone favour, if the learned decoder's distances to the training
+        rows changed the prediction.
     expected_costs : (float, float, float) or None
-        Where costs by class chose the answer: those of the label, the runner-up and a review.
+        If per-class costs chose the prediction, the expected costs of predicting `label`, of
+        predicting `runner_up`, and of a review.
 
     Examples
     --------
     >>> model = RejectClassifier("precomputed", classes=["card", "fraud"], reject=Threshold(0.9))
     >>> model = model.fit([[0.95, 0.05], [0.02, 0.98]], ["card", "fraud"])
-    >>> print(model.explain([0.3, 0.7]))
-    Rejected under Threshold(value=0.9): confidence 0.7 is below the threshold 0.9.
-    The best answer is fraud (probability 0.700), and the runner-up is card (0.300).
+    >>> explanation = model.explain([0.3, 0.7])
+    >>> explanation.rejected, explanation.label, explanation.runner_up
+    (True, 'fraud', 'card')
     """
 
     rule: Reject
@@ -101,7 +113,7 @@ class Explanation(Versioned):
     def __str__(self) -> str:
         first, second = self.probabilities
         answer = (
-            f"The best answer is {_name(self.label)} (probability {first:.3f}), and the runner-up "
+            f"The prediction is {_name(self.label)} (probability {first:.3f}), and the runner-up "
             f"is {_name(self.runner_up)} ({second:.3f})."
         )
         evidence = self._evidence
@@ -155,7 +167,7 @@ def explain(
 
 
 def _opposing_columns(decoding: Decoding, pair: Array) -> tuple[Array, Array]:
-    """The columns that put two classes on opposite sides, and the first one's sign in each."""
+    """The code columns that separate two classes, and the first class's sign in each."""
     if isinstance(decoding, GivenScores):
         return np.empty(0, np.intp), np.empty(0, np.int8)
     first, second = decoding.code[pair]
@@ -183,8 +195,8 @@ def _expected_costs(
         return None
 
     def expected(action: int) -> float:
-        # The core's confidence is the expected cost of a review less that of the best answer. With
-        # free answers, it is the expected cost of whatever stands in the review's row.
+        # The core's confidence is the expected cost of a review minus that of the best prediction.
+        # If all predictions cost 0, it is the expected cost of whatever is in the review's row.
         table = np.zeros_like(costs)
         table[-1] = costs[action]
         engine = Engine.for_decoding(decoding, replace(rejector, costs=table))
@@ -194,7 +206,7 @@ def _expected_costs(
 
 
 def _classifier_measures(decoding: LearnedDecoding) -> list[str]:
-    """What each classifier's block of columns holds; empty if the columns are binary learners."""
+    """What kind of scores each classifier gives; empty if the scores are binary learners'."""
     n_classes = len(decoding.code)
     measures: dict[int, str] = {}
     for term in decoding.terms:
@@ -235,20 +247,20 @@ def _verdict(found: Explanation) -> str:
 
 def _comparison(found: Explanation) -> str:
     if found.threshold == math.inf:
-        return f"every row with the answer {_name(found.label)} goes to review"
+        return f"every row predicted as {_name(found.label)} goes to review"
     if found.far and found.rejected:
         return "the row is unlike the training rows"
     # A rule that needs no rejections still has a tiny threshold, which only far rows are below.
     least = (Rejector("probability").least_threshold, Rejector("loss").least_threshold, -math.inf)
     if found.threshold in least and not found.rejected:
-        return "this answer needs no minimum confidence"
+        return "this class needs no minimum confidence"
     confidence, threshold = _distinguishable(found.confidence, found.threshold)
     relation = "is below" if found.rejected else "reaches"
     if found.expected_costs is None:
         return f"confidence {confidence} {relation} the threshold {threshold}"
     return (
-        f"the expected saving from answering without review, {confidence}, {relation} the "
-        f"threshold {threshold}"
+        f"the expected saving from skipping the review, {confidence}, {relation} the threshold "
+        f"{threshold}"
     )
 
 
@@ -266,14 +278,14 @@ def _reasons(found: Explanation) -> list[str]:
     if found.expected_costs is not None:
         of_label, of_runner_up, of_review = found.expected_costs
         lines.append(
-            f"The expected cost is {of_label:.3g} for answering {_name(found.label)}, "
-            f"{of_runner_up:.3g} for answering {_name(found.runner_up)}, and {of_review:.3g} for "
+            f"The expected cost is {of_label:.3g} for predicting {_name(found.label)}, "
+            f"{of_runner_up:.3g} for predicting {_name(found.runner_up)}, and {of_review:.3g} for "
             "a review."
         )
         if found.likeliest != found.label:
             lines.append(
-                f"The likeliest class is {_name(found.likeliest)}, but that answer is expected to "
-                "cost more."
+                f"The most probable class is {_name(found.likeliest)}, but predicting it has a "
+                "higher expected cost."
             )
     return lines
 
@@ -293,13 +305,13 @@ def _confidence_notes(found: Explanation, operation: Operation) -> tuple[str, ..
                 f"{found.probabilities[0]:.3f} to {found.confidence:.3f}."
             )
     elif rejector.costs is None and rejector.confidence == "margin":
-        lines.append("The confidence is how much more loss the runner-up has than the answer.")
+        lines.append("The confidence is the runner-up's loss minus the predicted class's.")
     elif rejector.costs is None:
-        lines.append("The confidence is minus the answer's loss.")
+        lines.append("The confidence is the negated loss of the predicted class.")
     if found.label in operation.point.class_thresholds:
-        lines.append(f"A rule by class gives {_name(found.label)} a threshold of its own.")
+        lines.append(f"A per-class rule gives {_name(found.label)} its own threshold.")
     elif isinstance(found.rule, MinCost):
-        lines.append("The threshold is the one that cost least on held-out rows.")
+        lines.append("The threshold is the one with the lowest cost on held-out rows.")
     return tuple(lines)
 
 
@@ -331,13 +343,15 @@ def _evidence(
 
 
 def _numbered_columns(found: Explanation) -> tuple[str, ...]:
-    """For an explanation that an earlier version pickled, without the classes of its columns."""
+    """For an explanation pickled by an earlier version, which lacks each learner's classes."""
     for_label = found.scores * found.signs
     lines = []
     for place in _strongest(for_label):
         column = found.columns[place]
         favoured = _name(found.label if for_label[place] > 0 else found.runner_up)
-        lines.append(f"column {column}: {_leaning(found, column, favoured, for_label[place])}")
+        lines.append(
+            f"binary learner {column}: {_leaning(found, column, favoured, for_label[place])}"
+        )
     return _column_lines(found, lines)
 
 
@@ -346,7 +360,7 @@ def _strongest(leanings: Array) -> Array:
 
 
 def _side(word: Array, number: int, labels: list[Any]) -> str:
-    """The classes on one class's side of a column, starting with that class."""
+    """The classes on one class's side of a code column, starting with that class."""
     members = np.flatnonzero(word == word[number])
     allies = members[members != number]
     if len(members) == len(word) - 1 > 1:
@@ -370,10 +384,10 @@ def _amount(difference: float) -> str:
 def _column_lines(found: Explanation, lines: list[str]) -> tuple[str, ...]:
     if hidden := len(found.columns) - len(lines):
         lines = [*lines, f"and {hidden} more with smaller scores"]
-    section = ["The learners that tell the two apart:"] if lines else []
+    section = ["The binary learners that separate the two classes:"] if lines else []
     section += [f"  {line}" for line in lines]
     if len(found.abstained):
-        section.append(f"Of all the model's learners, {len(found.abstained)} abstained.")
+        section.append(f"Of all the model's binary learners, {len(found.abstained)} abstained.")
     return tuple(section)
 
 

@@ -26,35 +26,51 @@ from .supervised_steps import expect_unseen_by_steps
 Steps = list[tuple[str, BaseEstimator]]
 
 _WAY_OUT = (
-    "compile_model(model, start='scores') compiles the decision alone, for scores that your own "
-    "runtime computes"
+    "Use compile_model(model, start='scores') to compile only the decision, and compute the "
+    "scores in your own runtime"
 )
 
 
 @public
 def compile_model(model: BaseEstimator, start: str = "features") -> CompiledModel:
-    """Turns a fitted model into plain arrays, for serving without scikit-learn or pickle.
+    """Compile a fitted model into plain arrays, for serving without scikit-learn or pickle.
 
     Parameters
     ----------
     model : estimator
-        A fitted `ECOCClassifier` or `RejectClassifier`, alone, at the end of a `Pipeline` or inside
-        a fitted search.
-    start : {"features", "scores"}
-        With "features", the compiled model takes what the estimator takes. That needs precomputed
-        scores, one of scikit-learn's linear classifiers, or in an `ECOCClassifier` also an SVM
-        with a linear, RBF or polynomial kernel. `StandardScaler`, `MinMaxScaler`, `MaxAbsScaler`
-        and `RobustScaler` may stand in front.
+        A fitted `ECOCClassifier` or `RejectClassifier`, or a `Pipeline` or fitted search that ends
+        in one.
+    start : {"features", "scores"}, default="features"
+        The input of the compiled model.
 
-        With "scores", any model will do. Only its decision is compiled, and your own runtime
-        computes the input: each classifier's `predict_proba` side by side (`decision_function` if
-        it has none, or with `scores="logits"`), or the `column_scores` of an `ECOCClassifier`. If
-        the decoder reads the features, those follow, as they reach the demur model.
-        `feature_names` names all of these columns.
+        With "features", it takes the same input as `model`. This works for precomputed scores and
+        for scikit-learn's linear classifiers, and in an `ECOCClassifier` also for SVMs with a
+        linear, RBF or polynomial kernel. The only preprocessing steps allowed are `StandardScaler`,
+        `MinMaxScaler`, `MaxAbsScaler` and `RobustScaler`, without `clip`.
+
+        With "scores", any model works, because only the decision is compiled and your own runtime
+        computes the scores. The input is each classifier's `predict_proba` side by side
+        (`decision_function` if it has none, or with `scores="logits"`), or the `column_scores` of
+        an `ECOCClassifier`. If the decoder uses the features, they follow the scores, after any
+        preprocessing. `feature_names` lists all of these columns.
 
     Returns
     -------
     CompiledModel
+        An independent copy, which later changes to `model` do not affect.
+
+    Raises
+    ------
+    TypeError
+        If the classifier or a preprocessing step cannot be compiled from the features.
+    ValueError
+        If the model has a guarantee from `fit`, but an earlier step was fitted on the labels of the
+        held-out rows. Under other rules this is a warning.
+
+    See Also
+    --------
+    CompiledModel.save : Write the result to a file.
+    load_model : Load that file.
 
     Examples
     --------
@@ -113,12 +129,11 @@ def _columns(scorer: Scorer) -> Columns | None:
             intercepts = columns.intercepts - slopes @ scaling.centers
             return replace(columns, coefficients=slopes, intercepts=intercepts)
     learner = next((one for one in scorer.learners if type(one) is not ConstantScore), None)
-    name = "a pool" if isinstance(scorer, PooledScorer) else repr(learner)
+    name = "a list of classifiers" if isinstance(scorer, PooledScorer) else repr(learner)
     raise TypeError(
-        f"cannot compile {name} from the "
-        "features. That takes one of scikit-learn's linear classifiers that has seen every class, "
-        "or in an ECOCClassifier also an SVM with a linear, RBF or polynomial kernel and not too "
-        f"many sparse features. {_WAY_OUT}"
+        f"cannot compile {name} from the features. That needs one of scikit-learn's linear "
+        "classifiers, trained on every class; an ECOCClassifier may also use an SVM with a "
+        f"linear, RBF or polynomial kernel and not too many sparse features. {_WAY_OUT}"
     )
 
 

@@ -57,7 +57,7 @@ def rescaled(
     after = np.maximum.accumulate(np.maximum(after, np.minimum(after + growth * overfit, before)))
     least = stretch(outcomes.lowest[levels[:1]])
     if least < min(before[0], after[0]):
-        # Memorised rows say little about low confidences, so those move least.
+        # Confidences on training rows say little about low confidences, so those move least.
         before = np.r_[least, before]
         after = np.r_[least, after]
     before, firsts = np.unique(before, return_index=True)

@@ -27,9 +27,11 @@ from .operation import Operation, operate
 @private_record
 @dataclass(frozen=True, eq=False)
 class FittedModel(Versioned):
-    """`plan` holds the outcomes on the rows of `fit`, by which a later guarantee aims its tests.
+    """A fitted estimator's state.
 
-    `calibrated` says that the operating point comes from rows that were given after `fit`.
+    `plan` holds the outcomes on the rows of `fit`, from which a later guarantee chooses which
+    thresholds to test. `calibrated` says that the operating point comes from rows given after
+    `fit`.
     """
 
     features: Features
@@ -65,13 +67,13 @@ class FittedModel(Versioned):
         rules.check(self.classes)
         if rules.guarantees:
             raise ValueError(
-                "a guarantee needs rows that nothing was chosen on; call calibrate(X, y, "
-                f"reject={rules.guarantees[0]}) with new rows"
+                "a guarantee needs rows that were not used for training or tuning; call "
+                f"calibrate(X, y, reject={rules.guarantees[0]}) with new rows"
             )
         if rules.cost_table(self.classes) is not None:
             raise ValueError(
-                "costs by class change the labels, so they need rows; call calibrate(X, y, "
-                "reject=MinCost(...))"
+                "per-class costs change the predictions, so with_reject cannot apply them; call "
+                "calibrate(X, y, reject=MinCost(...)) with new rows"
             )
         operation = operate(reject, self.classes, self.operation.options, self.operation.chosen)
         return replace(self, operation=operation)

@@ -1,4 +1,4 @@
-"""Deciding held-out rows with each candidate, for the rules to choose among."""
+"""Deciding held-out rows with each decoder setting, so that the rules can choose among them."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ class Judge:
     probes: Probes | None = None
 
     def outcomes(self, candidates: Mapping[int, Candidate]) -> Iterator[Outcomes]:
-        """Those of each candidate, by its number in the cross-fit, from one pass over the rows."""
+        """The outcomes of each decoder setting, by its index in the cross-fit, in one pass."""
         rows = []
         decided: dict[int, list[tuple[Array, ...]]] = {number: [] for number in candidates}
         rounding = 0.0
@@ -47,7 +47,8 @@ class Judge:
         truth = self.truth[np.concatenate(rows)]
         for number, candidate in candidates.items():
             answer, confidence, marked = map(np.concatenate, zip(*decided.pop(number), strict=True))
-            # A model with no familiarity calls only those rows unfamiliar that have no answer.
+            # A model without a familiarity stage marks only rows that cannot be scored as
+            # unfamiliar.
             refused, unusual = (None, marked) if candidate.familiarity else (marked, None)
             # Losses of few distinct values that are equal on paper can differ in their last bits.
             has_losses = isinstance(candidate.decoding, LossDecoding)
@@ -58,7 +59,10 @@ class Judge:
             yield self._on_the_final_scale(outcomes, number, candidate)
 
     def _with_all_prototypes(self, outcomes: Outcomes, number: int, rejector: Rejector) -> Outcomes:
-        """Prototypes from more rows raise the confidence, as much as those from fewer lower it."""
+        """Corrects confidences for the final prototypes, which are fitted on all folds.
+
+        They raise the confidence by about as much as prototypes from one fold fewer lower it.
+        """
         if not isinstance(self.cross_fit, list) or self.cross_fit[0][0].thinner is None:
             return outcomes
         columns = []
@@ -113,7 +117,7 @@ class Judge:
         return np.concatenate(found[0])[order], np.concatenate(found[1])[order]
 
     def _decide(self, held: HeldOut, decoding: Decoding, rejector: Rejector) -> Decisions:
-        """Every row is rejected, so that all are marked that could be as unfamiliar."""
+        """Rejects every row, so that each row that could be marked unfamiliar is marked."""
         return held.decide(decoding, replace(rejector, thresholds=np.array([np.inf])))
 
 

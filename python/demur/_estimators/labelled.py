@@ -43,7 +43,8 @@ def expect_known_to(model: BaseEstimator, labels: Array, unknown: Hashable | Non
         Classes(np.asarray(model.classes_), unknown=unknown).numbers(labels)
     except ValueError as error:
         raise ValueError(
-            f"{error}. Those are the classes of the frozen classifier; list all in `classes`"
+            f"{error}. Those are the classes of the frozen classifier; to add others, list all "
+            "labels in `classes`"
         ) from None
 
 
@@ -54,18 +55,22 @@ def find_classes(labels: Array, listed: ArrayLike | None, unknown: Hashable | No
         found = distinct(known, "y")
         if len(found) > max(_MOST_SINGLE_LABELS, len(known) / 2):
             raise ValueError(
-                f"y has {len(found):,} distinct labels in {len(known):,} rows, past the limit of "
-                "one for every two rows; it must hold classes, not identifiers or measurements"
+                f"y has {len(found):,} distinct labels in {len(known):,} rows, fewer than two rows "
+                "per label; it must hold classes, not identifiers or measurements"
             )
         if unknown is not None and len(known) == len(labels):
             _expect_no_other_spelling(unknown, found)
     else:
         found = listed_classes(listed, known)
         if is_unknown(found, unknown).any():
-            raise ValueError(f"{unknown!r} marks unknown rows, so it cannot also be a class")
+            raise ValueError(
+                f"{unknown!r} is the `unknown` label, so it cannot also be a class; remove it from "
+                "`classes`"
+            )
     if len(found) < 2:
         raise ValueError(
-            "y has 1 class, but a classifier needs at least 2; list others in `classes`"
+            "y has 1 class, but a classifier needs at least 2; add rows of another class, or list "
+            "all labels in `classes`"
         )
     return Classes.from_list(found, unknown)
 
@@ -74,5 +79,6 @@ def _expect_no_other_spelling(unknown: Hashable, classes: Array) -> None:
     for label in classes.tolist():
         if spelling(label).strip().casefold() == spelling(unknown).strip().casefold():
             raise ValueError(
-                f"no row has the label {unknown!r} of `unknown`, but some have {label!r}"
+                f"no row has the label {unknown!r} of `unknown`, but some have {label!r}; spell "
+                "`unknown` exactly as in y"
             )

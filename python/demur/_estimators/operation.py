@@ -1,4 +1,4 @@
-"""From candidates, held-out rows and rules to the way that a model operates."""
+"""Choosing a decoder setting and its thresholds, from held-out rows and the rules."""
 
 import copy
 from collections.abc import Callable
@@ -17,16 +17,17 @@ from .._validation.arrays import Array
 from .._validation.classes import Classes
 from .judging import Judge
 
-# A later candidate must leave this many standard errors fewer errors than the simplest.
+# Another decoder setting must have this many standard errors fewer errors than the simplest.
 _EVIDENCE = 2.0
-# Answers of least expected cost give way to the plain ones if those cost less than this share.
+# The most probable classes are predicted instead of those of lowest expected cost if they cost less
+# than this fraction of those.
 _CLEARLY_CHEAPER = 0.98
 
 
 @private_record
 @dataclass(frozen=True, eq=False)
 class Option(Versioned):
-    """A candidate, its number among the decoder's, and how it decided the held-out rows."""
+    """A decoder setting, its index among the decoder's, and how it decided the held-out rows."""
 
     number: int
     candidate: Candidate
@@ -38,7 +39,8 @@ class Option(Versioned):
 class Operation(Versioned):
     """The user's rules, the option that they chose with its thresholds, and the other options.
 
-    `options` starts with the simplest candidate, and holds the others that are ever clearly better.
+    `options` starts with the simplest decoder setting, followed by those that are clearly better at
+    some reject rate.
     """
 
     reject: Reject
@@ -79,8 +81,8 @@ def operate(
 ) -> Operation:
     """Applies rules. `current` has the scale of confidence that a `Threshold` refers to.
 
-    Costs by class need the rows themselves, from `judge`. `plan` holds the simplest candidate's
-    outcomes on other rows, by which a guarantee aims its tests.
+    Per-class costs need the rows themselves, from `judge`. `plan` holds the simplest decoder
+    setting's outcomes on other rows, from which a guarantee chooses which thresholds to test.
     """
     rules = RuleList(reject)
     rules.check_detail(options[0].outcomes.detail)
@@ -96,7 +98,7 @@ def operate(
             Calibration(option.outcomes, classes, thresholds, plan if same_scale else None)
         )
 
-    # Choosing among candidates would be more tests, so a guarantee keeps to the simplest.
+    # Choosing among decoder settings would be multiple testing, so a guarantee uses the simplest.
     choices = [current] if rules.keeps_scale else options[:1] if rules.guarantees else options
     option, solution = _choose(choices, solve, rules)
     if costs is not None:
@@ -150,7 +152,7 @@ def _is_clearly_better(reject: Array | float, error: Array | float, rival: Outco
 
 
 def _with_costs(option: Option, costs: Array, judge: Judge) -> Option:
-    """The same decoding, answering the class of least expected cost."""
+    """The same decoding, predicting the class with the lowest expected cost."""
     plain = option.candidate
     n_classes = costs.shape[1]
     recalibration = fit_recalibration(

@@ -104,9 +104,62 @@ def decide(
     invalid: str = "raise",
     n_threads: int | None = None,
 ) -> Any:
-    """The decisions of a demur model, also at the end of a `Pipeline` or inside a fitted search.
+    """Decide with a demur model at the end of a `Pipeline` or inside a fitted search.
 
-    X and the options are those of the model's own `decide`.
+    Those wrappers have no `decide` method. This function applies their preprocessing steps and then
+    calls that of the demur model.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted demur model, or a `Pipeline`, `FrozenEstimator` or fitted search that ends in one.
+    X : array-like, DataFrame, sparse matrix, iterator of those, or Dask collection
+        The rows, as the first step of `model` takes them.
+    top : int, optional
+        Also return this many best classes for each row, as `Decisions.top`.
+    invalid : {"raise", "reject"}, default="raise"
+        What to do with a row that holds a value the model cannot handle, such as NaN when the
+        classifier does not support missing values. "reject" rejects that row and marks it
+        `unfamiliar`, with the first class as a placeholder label and the lowest possible
+        confidence. The other rows are decided as usual.
+    n_threads : int, optional
+        The number of threads. By default the estimator's `n_threads`, or else `OMP_NUM_THREADS`, or
+        else all available cores. A Dask partition uses one by default.
+
+    Returns
+    -------
+    Decisions
+        The decisions. For a Dask array their arrays are lazy. A Dask DataFrame gives a lazy
+        DataFrame instead.
+
+    Raises
+    ------
+    TypeError
+        If `model` does not end in a demur model.
+    ValueError
+        If the model has a guarantee from `fit`, but an earlier step such as `SelectKBest` was
+        fitted on the labels of the held-out rows. That leakage makes the rates optimistic.
+
+    Warns
+    -----
+    UserWarning
+        For the same leakage under a rule without a guarantee.
+
+    See Also
+    --------
+    demur.calibrate : Calibrate through the same wrappers.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> last = ECOCClassifier(LinearSVC(), reject=MaxReject(0.1))
+    >>> pipeline = make_pipeline(StandardScaler(), last).fit(X, y)
+    >>> decide(pipeline, X[:2]).label
+    array([0, 0])
     """
     return _WholePipeline(model).decide(X, top=top, invalid=invalid, n_threads=n_threads)
 
@@ -115,23 +168,45 @@ def decide(
 def calibrate(
     model: BaseEstimator, X: Rows, y: ArrayLike | None = None, **options: Any
 ) -> BaseEstimator:
-    """Calibrates a demur model at the end of a `Pipeline` or inside a fitted search.
+    """Calibrate a demur model at the end of a `Pipeline` or inside a fitted search.
+
+    This applies the preprocessing steps and then calls the demur model's `calibrate`, which sets
+    the threshold from the new rows. Nothing is retrained.
 
     Parameters
     ----------
     model : estimator
-        Fitted. Its last step's operating point is changed in place.
-    X : array, frame, sparse matrix or texts
-        New rows, as the whole model takes them.
-    y : array of shape (n,), optional
-        Their labels. A budget (`MaxReject`) needs none.
+        A fitted demur estimator, or a `Pipeline` or fitted search that ends in one. It is changed
+        in place.
+    X : array-like, DataFrame or sparse matrix
+        Rows that the model was not trained on, as its first step takes them.
+    y : array-like of shape (n_samples,), optional
+        The true labels. `MaxReject` and `Threshold` need none.
     **options
-        `reject`, `sample_weight` and `sampling_rate`, as in `ECOCClassifier.calibrate`.
+        The options `reject`, `sample_weight` and `sampling_rate` of `ECOCClassifier.calibrate`.
 
     Returns
     -------
     estimator
         The same `model`.
+
+    See Also
+    --------
+    ECOCClassifier.calibrate : The method that this calls, with its errors and warnings.
+    demur.decide : Decide through the same wrappers.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = make_blobs(2000, 6, cluster_std=5, random_state=0)
+    >>> pipeline = make_pipeline(StandardScaler(), ECOCClassifier(LinearSVC()))
+    >>> pipeline = pipeline.fit(X[:1000], y[:1000])
+    >>> pipeline = calibrate(pipeline, X[1000:], reject=MaxReject(0.2))
+    >>> round(pipeline[-1].operating_point_.reject, 2)
+    0.2
     """
     last_step(model).calibrate(transform(model, X), y, **options)
     return model

@@ -68,7 +68,7 @@ def _on_the_rows_of(trained: Scored, frozen: Scored) -> Scored:
 
 
 def shares_its_folds(estimator: BaseEstimator) -> bool:
-    """Whether it is an `ECOCClassifier` that poses no other problem than the pool's own."""
+    """Whether it is an `ECOCClassifier` that can be trained on the pool's own folds and classes."""
     if type(estimator) is not ECOCClassifier or isinstance(estimator.estimator, str):
         return False
     own = estimator.reject, estimator.classes, estimator.class_weight
@@ -77,7 +77,7 @@ def shares_its_folds(estimator: BaseEstimator) -> bool:
 
 @dataclass
 class EcocMember(ScoreSource):
-    """An `ECOCClassifier` judges every row by parts that never saw it, so it is fitted once."""
+    """An `ECOCClassifier` in a pool. It already has out-of-fold scores, so it is fitted once."""
 
     trains = True
     estimator: ECOCClassifier

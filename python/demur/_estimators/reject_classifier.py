@@ -35,38 +35,86 @@ from .unknown_rows import with_examples, with_familiarity, with_features
 
 @public
 class RejectClassifier(SelectiveClassifier):
-    """Any classifier, rejecting the rows on which its top probability is lowest.
+    """Add a reject option to any classifier.
+
+    The confidence is the classifier's highest probability, and the rule sets a threshold on it from
+    cross-validated predictions. Use `decide` to get the rejections; `predict` never rejects.
 
     Parameters
     ----------
-    estimator : classifier, FrozenEstimator, a list of those, or "precomputed"
-        A frozen one is not trained, and all rows count as held out. With "precomputed", X holds
-        n x K held-out scores in the order of `classes`, or for two classes only the second's. A
-        list is pooled by the learned decoder. An `ECOCClassifier` in it is trained once, on the
-        pool's folds.
-    decoder : "learned", LearnedDecoder or None
-        None leaves the classifier's answers and probabilities as they are. The learned decoder also
-        weighs each row's distance from the training rows of each class, in the features if those
-        are numbers and else in the scores. That mends some answers, and rejects unfamiliar rows.
-    scores : {"proba", "logits"}
-        What precomputed scores are; logits go through a softmax. For an estimator, "logits" asks
-        for `decision_function`, which is also used where there is no `predict_proba`, and whose
-        softmax gets a fitted temperature.
-    reject, cv, classes, unknown, n_jobs, random_state, verbose, n_threads
-        As in `ECOCClassifier`.
+    estimator : classifier, FrozenEstimator, list of those, or "precomputed"
+        The classifier, which needs `predict_proba` or `decision_function`. A `FrozenEstimator` is
+        not trained, so pass `fit` rows that it has not seen. With "precomputed", `X` holds held-out
+        scores with a column for each class in the order of `classes`; for two classes, the second
+        class's score is enough. The classifiers in a list are trained on the same folds and
+        combined by the learned decoder.
+    decoder : "learned" or LearnedDecoder, optional
+        By default a single classifier's predictions and probabilities are left unchanged. The
+        learned decoder also uses each row's distance from the training rows of each class, measured
+        in the features if they are numeric and otherwise in the scores. That corrects some
+        predictions, and rejects unfamiliar rows.
+    reject : rule or list of rules, optional
+        When to reject: `MaxReject`, `MaxRisk`, `MaxMiss`, `MinCost`, `Threshold`, or a list of them
+        that must all hold. By default no row is rejected.
+    cv : int, float, splitter or iterable of splits, default=5
+        The cross-validation that gives the held-out scores, after which the model is trained on all
+        rows. As in scikit-learn, an int is a number of stratified folds, without shuffling. A float
+        is the fraction of rows in a single validation split, with no refit afterwards.
+    classes : array-like of shape (n_classes,), optional
+        All class labels, in the order that your own scores, code and cost tables use. Pass it if
+        that order is not sorted, or if `y` may lack a class. `classes_` is always sorted.
+    unknown : label, optional
+        The label of rows that belong to no known class, such as "out of scope". It never becomes a
+        class, and no classifier is trained on those rows. Such a row is an error if it is accepted.
+        The learned decoder uses them to learn when a row is unfamiliar.
+    scores : {"proba", "logits"}, default="proba"
+        Whether precomputed scores are probabilities or logits, which go through a softmax. For a
+        classifier, "logits" selects `decision_function`, which is also used if there is no
+        `predict_proba`; its softmax gets a fitted temperature.
+    n_jobs : int, optional
+        The number of joblib workers that train the folds. As in scikit-learn, None is one worker
+        and -1 is all cores.
+    random_state : int, RandomState or Generator, optional
+        Seeds all random choices in `fit`, and any part of `estimator` that has no seed of its own.
+    verbose : int, default=0
+        Above 0, training shows a progress bar.
+    n_threads : int, optional
+        The number of threads for demur's own solvers and scoring. By default `OMP_NUM_THREADS`, or
+        else all available cores.
 
     Attributes
     ----------
-    classes_ : array of shape (K,)
-    estimator_ : classifier, list of classifiers, or None
+    classes_ : ndarray of shape (n_classes,)
+        The sorted class labels.
     decoder_ : LearnedDecoder or None
+        The fitted decoder, if one is used.
     operating_point_ : OperatingPoint
+        The threshold, and the reject rate and risk that it gave on held-out rows.
+    n_features_in_ : int
+        The number of features seen in `fit`. It is not set for raw texts.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The feature names seen in `fit`. It is set only if `X` had string column names.
+
+    See Also
+    --------
+    ECOCClassifier : Build a multiclass classifier from binary learners.
+    choose_threshold : Apply a rule when there are no per-class scores.
 
     Examples
     --------
-    >>> from demur import MaxReject
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = make_blobs(2000, 6, cluster_std=5, random_state=0)
+    >>> model = RejectClassifier(LogisticRegression(), reject=MaxReject(0.2))
+    >>> decided = model.fit(X[:1000], y[:1000]).decide(X[1000:])
+    >>> print(f"{decided.rejected.mean():.1f}")
+    0.2
+
+    With probabilities that were computed elsewhere:
+
     >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
-    >>> model = RejectClassifier("precomputed", reject=MaxReject(0.25)).fit(proba, [0, 1, 1, 1])
+    >>> y = [0, 1, 1, 1]
+    >>> model = RejectClassifier("precomputed", reject=MaxReject(0.25)).fit(proba, y)
     >>> model.decide(proba).rejected
     array([False,  True, False, False])
     """
@@ -100,14 +148,26 @@ class RejectClassifier(SelectiveClassifier):
 
     @property
     def estimator_(self) -> BaseEstimator | list[BaseEstimator] | None:
-        """The fitted classifier, or those of a list; None for precomputed scores."""
+        """The fitted classifier, a list of them for a list, or None for precomputed scores."""
         scorer = self._fitted.scorer
         if not isinstance(self.estimator, list | tuple):
             return getattr(scorer, "estimator", None)
         return [member.estimator for member in getattr(scorer, "members", [scorer])]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters. Those of a list's members go by their place, as in `estimator__0__C`."""
+        """Get the parameters of this estimator.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to include the parameters of nested estimators. The classifiers in a list are
+            named by their position, as in `estimator__0__C`.
+
+        Returns
+        -------
+        dict
+            The parameter values by name.
+        """
         params: dict[str, Any] = super().get_params(deep)
         members = self.estimator if deep and isinstance(self.estimator, list | tuple) else ()
         for place, member in enumerate(members):
@@ -116,7 +176,20 @@ class RejectClassifier(SelectiveClassifier):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Sets parameters, also those of a list's members and of a decoder given by its name."""
+        """Set parameters, which take effect at the next `fit`.
+
+        Parameters
+        ----------
+        **params
+            The new values by name. Nested names reach the classifier (`estimator__C`), one of a
+            list (`estimator__0__C`) and a single rule (`reject__rate`). A name such as
+            `decoder__n_prototypes` also switches the learned decoder on.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
         decoder = params.get("decoder", self.decoder)
         if any(name.startswith("decoder__") for name in params) and not hasattr(
             decoder, "set_params"
@@ -150,7 +223,10 @@ class RejectClassifier(SelectiveClassifier):
         if not members or not all(hasattr(member, "fit") for member in members):
             raise TypeError(f"estimator must be a classifier or a list of them, not {members!r}")
         if isinstance(self.estimator, list | tuple) and any(map(is_pairwise, members)):
-            raise ValueError("a classifier that takes a kernel matrix cannot share X in a pool")
+            raise ValueError(
+                "a classifier with a precomputed kernel cannot be in a list of classifiers, "
+                "because they all get the same X; use it on its own"
+            )
         return Pool([self._member_source(member) for member in members])
 
     def _member_source(self, estimator: BaseEstimator) -> ScoreSource:
@@ -193,7 +269,7 @@ class RejectClassifier(SelectiveClassifier):
             learned_from = problem.trained_rows if source.trains else problem.rows[:0]
             return Trained(scorer, candidates, folds, learned_from, probes)
         if source.is_precomputed:
-            held.answers(given[0])  # This refuses probabilities that are none.
+            held.answers(given[0])  # This raises if the scores are not valid probabilities.
             held = in_the_users_folds(held, problem)
         held = with_features(held, scorer, problem, source)
         candidates, cross_fit = self.decoder_._fit_classifiers(held, given)

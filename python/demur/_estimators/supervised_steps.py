@@ -1,4 +1,4 @@
-"""Noticing steps of a Pipeline that saw the labels of the rows that a model held out."""
+"""Detecting leakage: steps of a Pipeline that saw the labels of a model's held-out rows."""
 
 import inspect
 
@@ -26,8 +26,8 @@ def expect_unseen_by_steps(steps: list[tuple[str, BaseEstimator]], last: BaseEst
     if name is None:
         return
     message = (
-        f"the step {name!r} was fitted on the labels of the rows that set the threshold, so new "
-        "rows will get more errors than the model states. Put the whole pipeline inside, as in "
+        f"the step {name!r} was fitted on the labels of the rows that set the threshold, so the "
+        "model's error rates are optimistic (data leakage). Put the whole pipeline inside, as in "
         "RejectClassifier(pipeline), or call demur.calibrate(pipeline, X_new, y_new)"
     )
     if rules.guarantees:

@@ -18,9 +18,9 @@ from .._validation.cells import holds_only_numbers
 
 
 def with_features(held: HeldOut, scorer: Scorer, problem: Problem, source: ScoreSource) -> HeldOut:
-    """The columns of precomputed scores and of a kernel matrix are no features, nor are texts.
+    """Adds the features, unless X holds precomputed scores, a kernel matrix or texts.
 
-    A column that the learners never read, such as an id or a time, must not make a row unfamiliar.
+    A feature that the learners never read, such as an id or a time, must not make a row unfamiliar.
     """
     data = problem.data
     has_features = not (source.is_precomputed or data.pairwise) and holds_only_numbers(data.X)
@@ -32,7 +32,7 @@ def with_features(held: HeldOut, scorer: Scorer, problem: Problem, source: Score
 
 
 def with_examples(cross_fit: CrossFit, scorer: Scorer, problem: Problem) -> Folds:
-    """The folds, with the examples of `unknown` dealt among them. No learner has seen those."""
+    """The folds, with the `unknown` rows spread over them. No learner has seen those rows."""
     folds = list(cross_fit)
     rows = problem.examples
     if not len(rows):

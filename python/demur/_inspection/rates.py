@@ -76,7 +76,7 @@ class ClassRates:
 
     @classmethod
     def from_shares(cls, support: Array, coverage: Array, risk: Array) -> "ClassRates":
-        """From a stored report without a matrix, which knows neither answers nor weights."""
+        """From a stored report without a matrix, which has neither predictions nor weights."""
         accepted = support * np.nan_to_num(coverage)
         wrong = accepted * np.nan_to_num(risk)
         return cls(Rates(accepted, support), Rates(wrong, accepted), Rates(wrong, support), None)

@@ -12,7 +12,7 @@ _RISK_HEADER = ("accepted", "wrong", "risk", "95% interval")
 
 
 def class_names(labels: Iterable[object], unknown: Hashable | None) -> list[str]:
-    return [f"{label} (no class)" if label == unknown else str(label) for label in labels]
+    return [f"{label} (unknown)" if label == unknown else str(label) for label in labels]
 
 
 def summarize(rates: ClassRates, weighted: bool) -> list[str]:
@@ -30,15 +30,15 @@ def confusion_table(confusions: Sequence[tuple[str, str, float]], n_wrong: float
         [truth, answer, format_count(count), percent(count / n_wrong)]
         for truth, answer, count in confusions
     ]
-    header = ["true class", "answer", "rows", "of all wrong"]
-    return Table("The commonest confusions", header, rows, n_names=2)
+    header = ["true class", "predicted class", "rows", "of all errors"]
+    return Table("The most common confusions", header, rows, n_names=2)
 
 
 def answer_table(names: Sequence[str], risk: Rates) -> Table:
     cells = _risk_cells(risk)
     rows = [[names[place], *cells[place]] for place in risk.worst_first() if risk.whole[place]]
-    title = "By answer, worst first: of the rows accepted with this answer, how many are wrong"
-    return Table(title, ["answer", *_RISK_HEADER], rows)
+    title = "By predicted class, worst first: how many of its accepted predictions are wrong"
+    return Table(title, ["predicted class", *_RISK_HEADER], rows)
 
 
 def class_table(names: Sequence[str], rates: ClassRates) -> Table:
@@ -56,8 +56,8 @@ def class_table(names: Sequence[str], rates: ClassRates) -> Table:
         ]
         for place in rates.risk.worst_first()
     ]
-    title = "By true class, worst first: of the accepted rows of this class, how many are wrong"
-    return Table(title, ["true class", "rows", "coverage", *_RISK_HEADER, "wrong of all"], rows)
+    title = "By true class, worst first: how many of its accepted rows are predicted wrongly"
+    return Table(title, ["true class", "rows", "coverage", *_RISK_HEADER, "miss rate"], rows)
 
 
 def _risk_cells(risk: Rates) -> list[list[str]]:

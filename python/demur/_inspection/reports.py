@@ -1,4 +1,4 @@
-"""Decisions against the truth, by answer and by true class."""
+"""Comparing decisions with the true labels, by predicted and by true class."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -22,26 +22,28 @@ _SHOWN_CONFUSIONS = 10
 @public
 @dataclass(frozen=True, eq=False, repr=False)
 class RejectReport(Versioned):
-    """How many rows were accepted and how many of those are wrong, by answer and by true class.
+    """Coverage and error rates by predicted and by true class, as returned by `reject_report`.
 
-    Print it for tables with the worst class first; a notebook shows them as HTML. The arrays follow
-    `classes`, and a share of no rows is NaN.
+    Print it for tables with the worst class first; a notebook shows them as HTML. The arrays are in
+    the order of `classes`, and a rate over no rows is NaN.
 
     Attributes
     ----------
-    classes : array of shape (K,)
+    classes : ndarray of shape (n_classes,)
         The labels.
-    support : array of shape (K,)
-        The rows of each true class, or their weight.
-    coverage : array of shape (K,)
-        The share of each true class that is accepted.
-    risk : array of shape (K,)
-        The share of each true class's accepted rows that got a wrong answer.
-    total_coverage, total_risk : float
-        The same shares over all rows.
-    matrix : array of shape (K, K + 1)
-        As from `reject_confusion_matrix`. None in a report that an earlier version pickled, which
-        therefore has no intervals, no confusions and nothing by answer.
+    support : ndarray of shape (n_classes,)
+        The number of rows of each true class, or their total weight.
+    coverage : ndarray of shape (n_classes,)
+        The fraction of each true class that is accepted.
+    risk : ndarray of shape (n_classes,)
+        The fraction of each true class's accepted rows that are predicted wrongly.
+    total_coverage : float
+        The fraction of all rows that are accepted.
+    total_risk : float
+        The fraction of all accepted rows that are wrong.
+    matrix : ndarray of shape (n_classes, n_classes + 1) or None
+        The result of `reject_confusion_matrix`. It is None in a report that an earlier version
+        pickled, which therefore has no intervals, confusions or rates by predicted class.
     unknown : label or None
         The label of rows that belong to no class.
     """
@@ -58,22 +60,23 @@ class RejectReport(Versioned):
 
     @property
     def answer_risk(self) -> Array:
-        """Of the rows that are accepted with each answer, the share that is wrong."""
+        """The fraction of each class's accepted predictions that are wrong (1 - precision)."""
         risk = self._rates().answer_risk
         return np.full(len(self.classes), np.nan) if risk is None else risk.rate
 
     def confusions(self, n: int | None = _SHOWN_CONFUSIONS) -> list[tuple[Any, Any, float]]:
-        """The commonest mistakes among the accepted rows.
+        """List the most common errors among the accepted rows.
 
         Parameters
         ----------
         n : int or None, default=10
-            The most to list; None lists all.
+            The maximum number to list. None lists all.
 
         Returns
         -------
-        list of (true class, answer, rows)
-            The commonest first. With weights, `rows` is their sum.
+        list of tuple
+            The true class, the predicted class and the number of rows, most common first. With
+            weights, the number is their sum.
         """
         limit = None if n is None else as_count(n, "n", 0)
         if self.matrix is None:
@@ -85,12 +88,13 @@ class RejectReport(Versioned):
         ]
 
     def to_dict(self) -> dict[str, Array]:
-        """The shares by true class, as frame libraries take them.
+        """Return the rates by true class, in a form that any DataFrame library takes.
 
         Returns
         -------
-        dict of arrays
-            `class`, `support`, `coverage` and `risk`, in the order of `classes`.
+        dict of str to ndarray
+            The keys are `class`, `support`, `coverage` and `risk`, and the arrays are in the order
+            of `classes`.
         """
         return {
             "class": self.classes,
@@ -100,15 +104,16 @@ class RejectReport(Versioned):
         }
 
     def to_pandas(self) -> Any:
-        """Both sides of the report, with a row for each class and the worst answer first.
+        """Convert the whole report to a pandas DataFrame.
 
         Returns
         -------
         pandas.DataFrame
-            `class` names the row, and the index is its place in `classes`. By answer there are
-            `answer_accepted`, `answer_wrong` and `answer_risk`. By true class there are `support`,
-            `accepted`, `wrong`, `coverage`, `risk`, and `miss`, which is `wrong` over `support`.
-            Each share has a 95% interval, as in `risk_low` and `risk_high`.
+            A row for each class, with the highest `answer_risk` first. `class` is the label, and
+            the index is its position in `classes`. The columns by predicted class are
+            `answer_accepted`, `answer_wrong` and `answer_risk`. Those by true class are `support`,
+            `accepted`, `wrong`, `coverage`, `risk`, and `miss`, which is `wrong / support`. Each
+            rate has an exact 95% confidence interval, as in `risk_low` and `risk_high`.
         """
         import pandas
 
@@ -126,12 +131,13 @@ class RejectReport(Versioned):
         return pandas.DataFrame(columns).iloc[(rates.answer_risk or rates.risk).worst_first()]
 
     def to_html(self) -> str:
-        """The printed report as HTML, for a page or an email.
+        """Render the printed report as HTML, for a web page or an email.
 
         Returns
         -------
         str
-            One `div` without scripts. Class names are escaped, and long tables are folded.
+            One `div` element without scripts. Class names are escaped, and long tables are
+            collapsed.
         """
         return as_html(*self._contents())
 
@@ -176,25 +182,47 @@ def reject_confusion_matrix(
     sample_weight: ArrayLike | None = None,
     unknown: Hashable | None = None,
 ) -> Array:
-    """True classes by accepted answers, with a last column for the rejected rows.
+    """Compute a confusion matrix with an extra column for the rejected rows.
 
     Parameters
     ----------
-    y_true : array of shape (n,)
+    y_true : array-like of shape (n_samples,)
         The true labels.
     decisions : Decisions
-        What `decide` gave for the same rows.
-    classes : array of shape (K,), optional
-        The labels in order; by default the sorted labels that occur.
-    sample_weight : array of shape (n,), optional
-        How much each row counts.
+        The result of `decide` for the same rows.
+    classes : array-like of shape (n_classes,), optional
+        The labels, in the order to list them. By default the sorted labels that occur.
+    sample_weight : array-like of shape (n_samples,), optional
+        Row weights. A row with weight w counts as w copies of that row.
     unknown : label, optional
-        The estimator's `unknown`. It comes last, unless `classes` lists it.
+        The estimator's `unknown` label. Such rows are errors if accepted. The label is listed last,
+        unless `classes` contains it. It is required if `classes` leaves it out, or if its type
+        differs from that of the classes.
 
     Returns
     -------
-    array of shape (K, K + 1)
-        The rows in each cell, or their weight.
+    ndarray of shape (n_classes, n_classes + 1)
+        The number of rows, or their total weight, with true classes as rows and predicted classes
+        as columns. Rejected rows are counted only in the last column. The `unknown` label adds a
+        row and a column.
+
+    See Also
+    --------
+    RejectConfusionDisplay : Plot the matrix.
+    reject_report : Compute rates and intervals from the same counts.
+
+    Examples
+    --------
+    >>> decided = Decisions(
+    ...     label=["card", "fraud", "fraud", "card"],
+    ...     rejected=[False, False, False, True],
+    ...     confidence=[0.9, 0.8, 0.7, 0.5],
+    ...     runner_up=["fraud", "card", "card", "fraud"],
+    ... )
+    >>> y_true = ["card", "fraud", "card", "card"]
+    >>> reject_confusion_matrix(y_true, decided)
+    array([[1, 1, 1],
+           [0, 1, 0]])
     """
     return Tally(y_true, decisions, classes, sample_weight, unknown).matrix()
 
@@ -208,35 +236,49 @@ def reject_report(
     sample_weight: ArrayLike | None = None,
     unknown: Hashable | None = None,
 ) -> RejectReport:
-    """How often accepted rows are wrong, by answer and by true class, with 95% intervals.
+    """Report coverage and error rates by predicted and by true class, with 95% intervals.
+
+    The two views can differ widely. The risk by predicted class is what `MaxRisk` with `labels`
+    limits, and the miss rate by true class is what `MaxMiss` limits. The intervals are exact
+    (Clopper-Pearson) and assume independent rows. Each holds on its own, not all jointly.
 
     Parameters
     ----------
-    y_true : array of shape (n,)
+    y_true : array-like of shape (n_samples,)
         The true labels.
     decisions : Decisions
-        What `decide` gave for the same rows.
-    classes : array of shape (K,), optional
-        The labels in order; by default the sorted labels that occur.
-    sample_weight : array of shape (n,), optional
-        How much each row counts. Intervals use the effective number of rows, so large weights do
-        not narrow them.
+        The result of `decide` for the same rows.
+    classes : array-like of shape (n_classes,), optional
+        The labels, in the order to list them. By default the sorted labels that occur.
+    sample_weight : array-like of shape (n_samples,), optional
+        Row weights. Intervals use the effective sample size, so scaling all weights by one factor
+        does not change them.
     unknown : label, optional
-        The estimator's `unknown`. Such rows are wrong if accepted, with or without this argument.
-        With it they are marked as no class, and come last unless `classes` lists them.
+        The estimator's `unknown` label. Such rows are errors if accepted. The label is listed last,
+        unless `classes` contains it. It is required if `classes` leaves it out, or if its type
+        differs from that of the classes.
 
     Returns
     -------
     RejectReport
-        Print it, or call its `to_pandas` or `to_html`.
+        The report. Print it, or call its `to_pandas` or `to_html`.
+
+    See Also
+    --------
+    reject_confusion_matrix : Compute only the counts.
 
     Examples
     --------
-    Every fraud is found, but half of the fraud queue is something else:
+    Every fraud is found, but half of the rows that are accepted as fraud are something else:
 
-    >>> answers = ["card", "fraud", "fraud"]
-    >>> decided = Decisions(answers, [False] * 3, [0.9, 0.8, 0.7], ["fraud", "card", "card"])
-    >>> report = reject_report(["card", "fraud", "card"], decided)
+    >>> decided = Decisions(
+    ...     label=["card", "fraud", "fraud", "card"],
+    ...     rejected=[False, False, False, True],
+    ...     confidence=[0.9, 0.8, 0.7, 0.5],
+    ...     runner_up=["fraud", "card", "card", "fraud"],
+    ... )
+    >>> y_true = ["card", "fraud", "card", "card"]
+    >>> report = reject_report(y_true, decided)
     >>> report.risk, report.answer_risk
     (array([0.5, 0. ]), array([0. , 0.5]))
     >>> report.confusions()

@@ -40,7 +40,7 @@ class SearchScorer(Versioned):
             else:
                 classes = last_step(estimator)._fitted.classes
                 tally = Tally(y_true, decisions, classes.labels, sample_weight, classes.unknown)
-                # "Unknown" is never an answer.
+                # The `unknown` label is never predicted.
                 counts = np.delete(tally.matrix(), np.s_[len(classes) : -1], axis=1)
                 table = self.setting.table(classes)[:, : len(tally.classes)]
             return -float((counts * table.T).sum() / counts.sum())
@@ -63,17 +63,110 @@ class SearchScorer(Versioned):
 
 @public
 def area_scorer(max_reject: float = 1.0) -> SearchScorer:
-    """Minus the area under the error-reject curve up to a reject rate. The rule plays no part."""
+    """Make a scorer from the area under the error-reject curve.
+
+    It measures how well the confidence ranks errors below correct predictions, together with the
+    error rate itself. The model's threshold plays no part.
+
+    Parameters
+    ----------
+    max_reject : float, default=1.0
+        The reject rate at which the area ends, from 0 to 1. Set it to the highest reject rate that
+        you would use.
+
+    Returns
+    -------
+    callable
+        A scorer for the `scoring` parameter of `GridSearchCV`, `cross_val_score` and the like. It
+        takes a demur model or a `Pipeline` that ends in one, and is negated so that higher is
+        better.
+
+    See Also
+    --------
+    error_scorer : Score at a single reject rate.
+    cost_scorer : Score the model's own decisions by their cost.
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = ECOCClassifier(LinearSVC(), decoder="loss", cv=3)
+    >>> grid = {"estimator__C": [1e-4, 1]}
+    >>> GridSearchCV(model, grid, scoring=area_scorer(0.3), cv=3).fit(X, y).best_params_
+    {'estimator__C': 1}
+    """
     return SearchScorer("area", MaxReject(max_reject).rate)
 
 
 @public
 def error_scorer(reject: float) -> SearchScorer:
-    """Minus the error that is left when at most a share `reject` of the scored rows is rejected."""
+    """Make a scorer from the error that remains at a given reject rate.
+
+    The error is the fraction of all rows that are accepted and wrong. The least confident of the
+    scored rows are rejected, and the model's threshold plays no part.
+
+    Parameters
+    ----------
+    reject : float
+        The largest fraction of the scored rows to reject, from 0 to 1.
+
+    Returns
+    -------
+    callable
+        A scorer for the `scoring` parameter of `GridSearchCV`, `cross_val_score` and the like. It
+        takes a demur model or a `Pipeline` that ends in one, and is negated so that higher is
+        better.
+
+    See Also
+    --------
+    area_scorer : Score over a range of reject rates.
+
+    Examples
+    --------
+    >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
+    >>> y = [0, 1, 1, 1]
+    >>> model = RejectClassifier("precomputed").fit(proba, y)
+    >>> error_scorer(0.1)(model, proba, y)
+    -0.25
+    >>> error_scorer(0.25)(model, proba, y) == 0
+    True
+    """
     return SearchScorer("error", MaxReject(reject).rate)
 
 
 @public
 def cost_scorer(error: ArrayLike, reject: ArrayLike) -> SearchScorer:
-    """Minus the mean cost of the model's own decisions, with costs as in `MinCost`."""
+    """Make a scorer from the mean cost of a model's decisions.
+
+    Unlike the other scorers, it uses the model's own threshold.
+
+    Parameters
+    ----------
+    error : float or array-like of shape (n_classes, n_classes)
+        The cost of a wrong prediction, or a cost matrix with true classes as rows and predicted
+        classes as columns, in the order of the estimator's `classes`.
+    reject : float or array-like of shape (n_classes,)
+        The cost of rejecting a row, or one cost for each true class.
+
+    Returns
+    -------
+    callable
+        A scorer for the `scoring` parameter of `GridSearchCV`, `cross_val_score` and the like. It
+        takes a demur model or a `Pipeline` that ends in one, and is negated so that higher is
+        better.
+
+    See Also
+    --------
+    MinCost : The rule that minimises the same cost.
+
+    Examples
+    --------
+    >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
+    >>> y = [0, 1, 1, 1]
+    >>> model = RejectClassifier("precomputed", reject=MaxReject(0.5)).fit(proba, y)
+    >>> cost_scorer(error=10, reject=1)(model, proba, y)
+    -0.5
+    """
     return SearchScorer("cost", MinCost(error, reject))

@@ -12,7 +12,7 @@ from .._validation.labels import agree, as_labels, class_numbers, distinct, list
 
 
 class Tally:
-    """Each row's cell in a matrix of true classes by answers, with a last column for rejections."""
+    """Each row's cell in a confusion matrix whose last column holds the rejected rows."""
 
     def __init__(
         self,
@@ -32,7 +32,10 @@ class Tally:
         label = as_labels(decisions.label, "decisions.label")
         agree(truth, label, "decisions.label")
         if is_unknown(label, unknown).any():
-            raise ValueError(f"unknown={unknown!r} is among the answers, so it is a class")
+            raise ValueError(
+                f"unknown={unknown!r} is among the predictions, so it is a class; pass the "
+                "estimator's own `unknown` label, or none"
+            )
         self.classes = _all_labels(truth, label, classes, unknown)
         n_classes = len(self.classes)
         answers = class_numbers(label, self.classes, "decisions.label")
@@ -71,14 +74,14 @@ def _all_labels(
 
 
 def wrong_answers(matrix: Array) -> Array:
-    """The square part of a tally's matrix, without the right answers."""
+    """The square part of a tally's matrix, without the correct predictions."""
     wrong = matrix[:, :-1].copy()
     np.fill_diagonal(wrong, 0)
     return wrong
 
 
 def commonest_confusions(matrix: Array) -> list[tuple[int, int]]:
-    """The true class and the answer of each cell that holds wrong answers, the fullest first."""
+    """The true and the predicted class of each cell that holds errors, most common first."""
     wrong = wrong_answers(matrix)
     cells = np.argwhere(wrong)
     order = np.argsort(-wrong[wrong != 0].astype(float), kind="stable")

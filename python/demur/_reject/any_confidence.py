@@ -1,4 +1,4 @@
-"""The rules on answers and confidences that come from anywhere."""
+"""Applying the rules to predictions and confidences from any source."""
 
 from collections.abc import Sequence
 
@@ -24,38 +24,63 @@ def choose_threshold(
     *,
     sample_weight: ArrayLike | None = None,
 ) -> OperatingPoint:
-    """The threshold that a rule asks for, on anyone's answers and confidences.
+    """Choose the threshold that meets a rule, from any predictions and confidences.
+
+    Use it when there are no per-class scores, as with a vendor's service, a language model's
+    log-probability or a negated outlier score. The rows must be independent, and must not have been
+    used to train whatever made the predictions.
 
     Parameters
     ----------
-    y_true, y_pred : arrays of shape (n,)
-        The true labels and the answers, for independent rows that were not used in training.
-    confidence : array of shape (n,)
-        Any number that is higher for more trustworthy answers, such as a vendor's score, a
-        language model's log-probability, or minus an outlier score.
+    y_true : array-like of shape (n_samples,)
+        The true labels.
+    y_pred : array-like of shape (n_samples,)
+        The predicted labels.
+    confidence : array-like of shape (n_samples,)
+        Any score that is higher for predictions that are more likely to be correct.
     rule : rule or list of rules
-        Costs by class follow the sorted labels, and never change the answers.
-    sample_weight : array of shape (n,), optional
-        A weight acts as that many rows. A guarantee takes none.
+        The targets to meet. Per-class costs are in the order of the sorted labels, and never change
+        the predictions.
+    sample_weight : array-like of shape (n_samples,), optional
+        Row weights. A row with weight w counts as w copies of that row. A rule with
+        `confidence_level` does not accept weights.
 
     Returns
     -------
     OperatingPoint
-        Accept the rows with `confidence >= point.class_thresholds.get(answer, point.threshold)`.
+        The threshold and its rates. Accept a row if its confidence is at least
+        `point.class_thresholds.get(label, point.threshold)`.
+
+    Raises
+    ------
+    ValueError
+        If the rules conflict, or a confidence is NaN or infinite.
+
+    Warns
+    -----
+    UnattainableTargetWarning
+        If a target can be met only by rejecting every row that it applies to.
+
+    See Also
+    --------
+    RejectClassifier : Apply rules to a classifier or to its per-class scores.
 
     Examples
     --------
+    >>> y_true = ["cat", "dog", "cat", "dog"]
+    >>> y_pred = ["cat", "dog", "cat", "cat"]
     >>> confidence = [0.9, 0.8, 0.75, 0.25]
-    >>> point = choose_threshold(list("abab"), list("abaa"), confidence, MaxReject(0.25))
-    >>> point.threshold, point.risk
-    (0.5, 0.0)
+    >>> point = choose_threshold(y_true, y_pred, confidence, MaxReject(0.25))
+    >>> point.threshold, point.reject, point.risk
+    (0.5, 0.25, 0.0)
     """
     rules = RuleList(rule)
     n_rows = len(agree(y_true, y_pred))
     values = as_doubles(confidence, "confidence", 1)
     if len(values) != n_rows or not n_rows:
         raise ValueError(
-            f"confidence has {len(values)} rows and y_true {n_rows}; give some of both"
+            f"confidence has {len(values)} rows and y_true has {n_rows}; they must have the same "
+            "length, of at least 1"
         )
     expect_finite(values, "confidence")
     weights = rules.read_weights(sample_weight, n_rows)

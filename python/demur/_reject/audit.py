@@ -1,4 +1,4 @@
-"""What a model promises, and whether its decisions keep that."""
+"""Checking decisions against a model's rules and held-out rates."""
 
 import math
 from dataclasses import dataclass, field
@@ -24,30 +24,40 @@ _MOST_ROWS_NEEDED = 10**9
 @public
 @dataclass(frozen=True)
 class Audit(Versioned):
-    """What `audit` found. Print it for a few sentences.
+    """The result of `audit`: whether the data has drifted, and whether the rules still hold.
+
+    Print it for a summary in words. The attributes from `risk` on are None if the audit had no
+    labels.
 
     Attributes
     ----------
     drifted : bool
-        Whether the decisions differ from those of the held-out rows, beyond chance.
+        Whether the decisions differ from those on the held-out rows by more than chance explains.
+        Differences of a few percentage points are ignored.
     changes : list
-        What moved. Each has a `kind` ("rejected", "unfamiliar", "confidence" or "answers"), and the
-        `expected` and the `found` share.
+        What drifted. Each entry has a `kind`, and the `expected` and the `found` fraction of rows.
+        The kinds are "rejected", "unfamiliar", "confidence", and "answers" for the mix of predicted
+        classes.
     n_rows : int
-        The rows that were audited.
+        The number of rows that were audited.
     risk : float or None
-        The share of accepted rows that are wrong; NaN if none is accepted. This and the following
-        are None without labels.
+        The fraction of accepted rows that are wrong, or NaN if no row is accepted.
     risk_interval : (float, float) or None
-        Its exact 95% interval.
-    verdicts : list of str, or None
-        For each rule in order, "holds" if the whole 95% interval of its rate is within the target,
-        "broken" if none of it is, and else "undecided".
+        The exact (Clopper-Pearson) 95% confidence interval of `risk`.
+    verdicts : list of str or None
+        For each rule in order: "holds" if the 95% interval of its rate is entirely within the
+        target, "broken" if it is entirely beyond it, and otherwise "undecided". The target of
+        `MinCost` is the cost in the operating point, and a `Threshold` always holds.
     verdict : str or None
-        The worst of them.
+        The worst of the verdicts.
     rows_needed : int or None
-        About how many more labelled rows would settle the verdict, if the rates stay as they are.
-        It is 0 if that is settled, and at most a billion.
+        About how many more labelled rows would settle an undecided verdict if the rates stay as
+        they are, up to a billion. It is 0 if the verdict is settled.
+
+    See Also
+    --------
+    ECOCClassifier.audit : Audit an estimator's decisions.
+    CompiledModel.audit : Audit a compiled model's decisions.
     """
 
     drifted: bool
@@ -78,7 +88,7 @@ class Audit(Versioned):
 def describe_changes(changes: list[Change]) -> str:
     if not changes:
         return "No drift: the decisions look like those of the held-out rows."
-    return f"The traffic has drifted: {'; '.join(map(str, changes))}."
+    return f"The data has drifted: {'; '.join(map(str, changes))}."
 
 
 @private_record
@@ -108,7 +118,7 @@ class Promise(Versioned):
         if y is None:
             return Audit(bool(changes), changes, len(decided))
 
-        # A label that the model never saw is as wrong an answer as its label for unknown rows.
+        # A label that the model never saw counts like the `unknown` label: wrong if accepted.
         numbers = read_back_numbers(y, self.classes.with_unknown, "y", True)
         truth = numbers.clip(max=len(self.classes))
         if len(truth) != len(decided):
@@ -125,8 +135,10 @@ class Promise(Versioned):
         if len(new := np.flatnonzero(numbers == len(self.classes.with_unknown))):
             example = np.asarray(y)[new[:1]].tolist()[0]
             findings += (
-                f"There are labels that are no class, such as {example!r}, on {len(new):,} of the "
-                "rows. They count as wrong where they were accepted.",
+                (
+                    f"Labels that are not among the model's classes, such as {example!r}, occur on "
+                    f"{len(new):,} of the rows. Those rows count as errors if they were accepted."
+                ),
             )
         return Audit(
             bool(changes),
@@ -148,31 +160,47 @@ class Audits:
         raise NotImplementedError
 
     def audit(self, decisions: Decisions, y: ArrayLike | None = None) -> Audit:
-        """Checks whether the traffic has drifted, and with labels whether the rules still hold.
+        """Check decisions for drift, and with labels check whether the rules still hold.
+
+        The confidences, the reject rate, the rate of unfamiliar rows and the mix of predicted
+        classes are compared with those of the held-out rows that set the threshold. A change in
+        what the labels mean can be found only with `y`.
 
         Parameters
         ----------
         decisions : Decisions
-            What this model decided, for a whole batch or a random sample of it.
+            This model's decisions for a whole batch, or for a random sample of it.
             `Decisions.from_frame` reads them from a scored file.
-        y : array of shape (n,), optional
-            The true labels of those rows. They must then be a random sample: accepted and rejected
-            rows alike. A label that is no class counts as an unknown row.
+        y : array-like of shape (n_samples,), optional
+            The true labels of those rows, which must be a random sample of accepted and rejected
+            rows alike. A label that is not one of the classes counts as unknown, so its row is an
+            error if accepted.
 
         Returns
         -------
         Audit
+            The findings. Print it for a summary.
+
+        Raises
+        ------
+        ValueError
+            If `decisions` is empty or holds a class that the model does not have, or if the model
+            was loaded from a file of format 1.
 
         Examples
         --------
         >>> from sklearn.datasets import make_blobs
         >>> from sklearn.svm import LinearSVC
-        >>> X, y = make_blobs(3000, 6, cluster_std=5, random_state=0)
-        >>> model = ECOCClassifier(LinearSVC(), reject=MaxRisk(0.05)).fit(X[:1500], y[:1500])
-        >>> model.audit(model.decide(X[1500:])).drifted
+        >>> X, y = make_blobs(2000, 6, cluster_std=5, random_state=0)
+        >>> model = ECOCClassifier(LinearSVC(), reject=MaxReject(0.1)).fit(X[:1000], y[:1000])
+        >>> model.audit(model.decide(X[1000:])).drifted
         False
-        >>> model.audit(model.decide(100 * X[1500:])).drifted
-        True
+
+        The same features in other units are reported as drift:
+
+        >>> audit = model.audit(model.decide(100 * X[1000:]), y[1000:])
+        >>> audit.drifted, audit.verdict
+        (True, 'broken')
         """
         return self._stated().audit(decisions, y)
 
@@ -193,7 +221,7 @@ class _Check:
         if self.target is None or self.verdict != "undecided":
             return 0
         measured = self.target.measured
-        # With no row that the rule binds, the next one is taken to be right.
+        # If the rule applies to no row, assume that the next such row is correct.
         rate, n_bound = (measured.rate, measured.n_rows) if measured.n_rows else (0.0, 1.0)
         more = 1
         while more < _MOST_ROWS_NEEDED:
@@ -211,7 +239,10 @@ class _Check:
             return f"{opening}."
         measured = self.target.measured
         if not measured.n_rows:
-            return f"{opening}; it applies to no row of the sample, which must be a random one."
+            return (
+                f"{opening}; the rule applies to no row of this sample. Use a random sample of all "
+                "rows."
+            )
         found = describe_interval(measured.rate, measured.interval())
         return f"{opening}; {found} {self.target.what}, against {percent(self.target.limit)}."
 

@@ -1,4 +1,4 @@
-"""The rule of least cost."""
+"""The rule that minimises the mean cost."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -21,20 +21,47 @@ from .shares import Share
 @public
 @dataclass(frozen=True, repr=False)
 class MinCost(Rule):
-    """The least mean cost.
+    """Reject the rows for which that minimises the mean cost of errors and reviews.
+
+    With two numbers, the rule only sets a threshold. With per-class costs, `decide` also predicts
+    the class with the lowest expected cost, while `predict` still returns the most probable class.
+    The probabilities are first calibrated on held-out rows, so per-class costs need `fit` or
+    `calibrate`, and do not work in `with_reject`.
 
     Parameters
     ----------
-    error : float or array of shape (K, K)
-        The cost of a wrong answer, or of each true class (rows) given each answer (columns).
-    reject : float or array of shape (K,)
-        The cost of rejecting a row, or one for each true class.
+    error : float or array-like of shape (n_classes, n_classes)
+        The cost of a wrong prediction, or a cost matrix with true classes as rows and predicted
+        classes as columns.
+    reject : float or array-like of shape (n_classes,)
+        The cost of rejecting a row, or one cost for each true class.
+
+    See Also
+    --------
+    cost_scorer : Tune a model by the same costs.
 
     Notes
     -----
-    With costs by class, the answer is the class of least expected cost, from probabilities that
-    are first calibrated on held-out rows. Tables follow the estimator's `classes`, by default the
-    sorted labels. An unknown row costs the most that its answer can, and the mean of `reject`.
+    Costs must be finite and not negative. Tables are in the order of the estimator's `classes`, by
+    default the sorted labels. A DataFrame is read by position, and is refused if its labels are in
+    another order. Accepting a row with the `unknown` label costs the maximum of the predicted
+    class's column, and rejecting it costs the mean of `reject`.
+
+    If the most probable classes with a plain threshold cost at least 2% less on the held-out rows,
+    the model uses those instead. The cost in `operating_point_` is the minimum on the held-out
+    rows, so it is optimistic, above all if a costly class has few rows.
+
+    Examples
+    --------
+    One review is cheaper than the one error that it prevents:
+
+    >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
+    >>> y = [0, 1, 1, 1]
+    >>> model = RejectClassifier("precomputed", reject=MinCost(error=10, reject=1)).fit(proba, y)
+    >>> model.decide(proba).rejected
+    array([False,  True, False, False])
+    >>> model.operating_point_.cost
+    0.25
     """
 
     error: float | ArrayLike
@@ -49,20 +76,25 @@ class MinCost(Rule):
         object.__setattr__(self, "reject", _as_costs(self.reject, "reject", 1))
 
     def __str__(self) -> str:
-        return "MinCost with costs by class" if self.by_class else repr(self)
+        return "MinCost with per-class costs" if self.by_class else repr(self)
 
     @property
     def by_class(self) -> bool:
-        """Whether the costs depend on the class."""
+        """Whether `error` or `reject` is given for each class, and not as one number."""
         return isinstance(self.error, tuple) or isinstance(self.reject, tuple)
 
     def audit(self, sample: Calibration, point: OperatingPoint) -> Target | None:
-        """The target is the stated mean cost. As a share of the greatest, it has an interval."""
+        """Measure the mean cost on new rows, against the cost in `point` as the target.
+
+        Both are divided by the largest cost, so that a binomial interval applies.
+
+        :meta private:
+        """
         greatest = float(self.table(sample.classes).max())
         cost = self.mean_cost(sample)
         if not greatest or cost is None or point.cost is None:
             return None
-        what = f"of the greatest cost, {greatest:g}, is the mean cost"
+        what = f"of the largest cost ({greatest:g}) is the mean cost per row"
         return Target(
             what, point.cost / greatest, None, Share(cost / greatest, sample.outcomes.n_rows)
         )
@@ -71,8 +103,13 @@ class MinCost(Rule):
         return self.table(classes)[:, :-1] if self.by_class else None
 
     def table(self, classes: Classes) -> Array:
-        """The cost of each answer and then of rejecting (rows), for each true class and then for
-        unknown rows (columns)."""
+        """Return all costs as one matrix.
+
+        The rows are the predicted classes and then rejection. The columns are the true classes and
+        then unknown rows.
+
+        :meta private:
+        """
         expect_class_order(self._axes, classes.listed, "a table of MinCost")
         n_classes = len(classes)
         error = np.array(self.error)
@@ -83,7 +120,8 @@ class MinCost(Rule):
         ):
             raise ValueError(
                 f"MinCost has error costs of shape {error.shape} and reject costs of shape "
-                f"{reject.shape}, but there are {n_classes} classes"
+                f"{reject.shape}, but there are {n_classes} classes; give single numbers, or the "
+                f"shapes ({n_classes}, {n_classes}) and ({n_classes},)"
             )
         errors = (
             classes.sort(classes.sort(error.T), 1)

@@ -1,7 +1,7 @@
 """Whether a batch of decisions still looks like the held-out rows.
 
-Each share is compared on the arcsine scale, where its variance is one over the rows whatever its
-size. The noise of both samples counts, so even a huge batch cannot see past a small reference.
+Each proportion is compared on the arcsine scale, where its variance is 1 / n whatever its value.
+The noise of both samples counts, so a small reference limits what even a huge batch can detect.
 """
 
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ _TOLERANCES = {"rejected": 0.05, "unfamiliar": 0.03, "confidence": 0.12, "answer
 
 @private_record
 class Change(NamedTuple):
-    """A share that moved: its kind, in words what it counts, and its value then and now."""
+    """A proportion that drifted: its kind, a description, and its held-out and current values."""
 
     kind: str
     what: str
@@ -42,10 +42,10 @@ class Change(NamedTuple):
 @private_record
 @dataclass(frozen=True, eq=False)
 class Reference(Versioned):
-    """Shares of held-out rows, which are worth `n_rows` independent ones.
+    """Proportions of the held-out rows, whose effective sample size is `n_rows`.
 
-    In order they are those rejected, those unfamiliar, those with a confidence below each of
-    `edges`, and those with each answer unless that is not known.
+    In order: the rejected rows, the unfamiliar rows, those with a confidence below each of `edges`,
+    and those predicted as each class, if that is known.
     """
 
     edges: Array
@@ -86,14 +86,16 @@ class Reference(Versioned):
             return []
         found = counts[:-1] / n_rows
         moves = np.abs(_angle(found, n_rows) - _angle(self.shares, self.n_rows))
-        # The angle of a share of 0 depends on the rows, which is no move.
+        # The transform of a proportion of 0 depends on the sample size, which is not drift.
         moves = np.minimum(moves, np.abs(_angle(found, 1e300) - _angle(self.shares, 1e300)))
         noise = np.sqrt(1 / n_rows + 1 / self.n_rows)
         subjects = {
-            "rejected": ["the share rejected"],
-            "unfamiliar": ["the share unfamiliar"],
-            "confidence": [f"the share with a confidence below {edge:.6g}" for edge in self.edges],
-            "answers": [f"the share with the answer {label!r}" for label in classes.tolist()],
+            "rejected": ["the reject rate"],
+            "unfamiliar": ["the fraction of unfamiliar rows"],
+            "confidence": [
+                f"the fraction with a confidence below {edge:.6g}" for edge in self.edges
+            ],
+            "answers": [f"the fraction predicted as {label!r}" for label in classes.tolist()],
         }
         changes = []
         first = 0

@@ -16,7 +16,7 @@ from .shares import p_values, rows_needed
 
 
 def certify_risk(rate: float, confidence_level: float, sweep: Sweep, plan: Sweep | None) -> float:
-    """The loosest threshold that passes. `plan` comes from other rows, and aims the tests."""
+    """The lowest threshold that passes. `plan`, from other rows, chooses where tests start."""
     alpha = 1 - confidence_level
     chances = p_values(sweep.count, sweep.n_rows, rate)
     starts, shares = _starts(rate, alpha, sweep, plan)

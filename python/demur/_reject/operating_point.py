@@ -1,4 +1,4 @@
-"""What a model states about its rates."""
+"""A model's threshold, and the rates that it gave on held-out rows."""
 
 import math
 from collections.abc import Hashable
@@ -10,9 +10,13 @@ from .shares import Share, percent
 
 @public
 class UnattainableTargetWarning(UserWarning):
-    """A target can be met only by rejecting every row that it binds, and so the model does that.
+    """Warning that a target can be met only by rejecting every row that it applies to.
 
-    A budget also warns if rows that are far from the training rows alone exceed it.
+    The model then rejects all of those rows. The message gives the reason and, where it can, the
+    rate that is attainable and the number of rows that the target needs.
+
+    `MaxReject` also issues it if the rows that are always rejected, such as those far from the
+    training data, already exceed the budget.
     """
 
 
@@ -30,32 +34,43 @@ class Target(Versioned):
 @public
 @dataclass(frozen=True)
 class OperatingPoint(Versioned):
-    """A model's threshold, and the rates that it gave on held-out rows. Print it for a sentence.
+    """A threshold, and the reject rate and error rates that it gave on held-out rows.
+
+    Print it for a summary in words. Unless a rule has a `confidence_level`, the rates are
+    estimates, which hold on average for new rows like the held-out ones.
 
     Attributes
     ----------
     threshold : float
         Rows with a lower confidence are rejected.
     reject : float
-        The share of all rows that are rejected.
+        The fraction of all rows that are rejected.
     error : float
-        The share of all rows that are accepted and wrong. NaN without labels.
+        The fraction of all rows that are accepted and wrong, or NaN without labels.
     risk : float
-        The share of accepted rows that are wrong. NaN without labels, or if none is accepted.
+        The fraction of accepted rows that are wrong, or NaN without labels or accepted rows.
     n_rows : int
-        The held-out rows behind these rates.
+        The number of held-out rows that the rates were measured on.
     settings : dict
-        The decoder's settings that the rule chose, if it offers several.
+        The decoder settings in use, such as `rho` or `confidence`, if the decoder offers several.
     cost : float or None
-        The mean cost under `MinCost`.
+        The mean cost per row, if a rule is `MinCost`.
     confidence_level : float or None
-        Set only if a rule is a guarantee; of several, the lowest.
-    reject_interval, risk_interval : (float, float)
-        Exact 95% intervals. Copies of a row count once in them.
+        The confidence level of the guarantee, the lowest if there are several, or None.
+    reject_interval : (float, float)
+        The exact (Clopper-Pearson) 95% confidence interval of `reject`. Duplicates of a row count
+        once.
+    risk_interval : (float, float)
+        The same for `risk`.
     class_thresholds : dict
-        The answers that need more confidence than `threshold`, and how much.
+        The predicted classes whose threshold is higher than `threshold`, and their thresholds.
     targets : tuple
-        For each rule that bounds a rate, its `limit` and the `measured` rate.
+        An entry for each rule that limits a rate, with the rule's `limit` and the held-out rate as
+        `measured.rate`.
+
+    See Also
+    --------
+    choose_threshold : Compute an operating point from any predictions and confidences.
     """
 
     threshold: float
@@ -89,7 +104,7 @@ class OperatingPoint(Versioned):
 
     def _describe_rates(self) -> str:
         if self.reject == 1:
-            return "every row is rejected, so there are no accepted rows to state a risk for"
+            return "every row is rejected, so the risk is undefined"
         rejected = f"{describe_interval(self.reject, self.reject_interval)} of rows are rejected"
         if math.isnan(self.risk):
             return f"{rejected}; the rows had no labels, so the risk is not known"
@@ -102,7 +117,7 @@ def _describe_target(target: Target) -> str:
     if target.confidence_level is not None:
         kind = f"Guarantee, with {_exactly(target.confidence_level)} confidence"
     measured = target.measured
-    found = "it binds no held-out row that is accepted"
+    found = "it applies to no accepted held-out row"
     if not math.isnan(measured.rate):
         found = f"measured {describe_interval(measured.rate, measured.interval())}"
     return f"{kind}: at most {_exactly(target.limit)} {target.what}; {found}."

@@ -74,13 +74,13 @@ class Sweep:
 @private_record
 @dataclass(frozen=True, eq=False)
 class Outcomes(Versioned):
-    """Rows in cells of one level of confidence, one answer and one true class.
+    """Rows, grouped into cells by confidence level, predicted class (`answer`) and true class.
 
-    `lowest` is the least confidence in each level, and `thresholds` lie between the levels, from
+    `lowest` is the lowest confidence in each level, and `thresholds` lie between the levels, from
     -inf to inf. Level -1 holds rows that are always rejected. `squares` sums each row's weight
-    times its observation's, which gives the effective count of any cells: weight^2 / squares.
+    times its observation's, which gives the effective sample size of any cells: weight^2 / squares.
     `detail` is "classes", "errors" if only right and wrong are known, or "none" without labels.
-    `unusual` is the weight of the rows that are called unfamiliar if they are rejected.
+    `unusual` is the weight of the rows that are marked unfamiliar if they are rejected.
     """
 
     lowest: Array
@@ -149,7 +149,7 @@ class Outcomes(Versioned):
         return np.ones(len(self.level), bool)
 
     def accepted(self, thresholds: Array) -> Array:
-        """The cells that a threshold for each answer accepts."""
+        """The cells that are accepted, given a threshold for each predicted class."""
         first_level = np.searchsorted(self.lowest, thresholds)
         return np.asarray(self.level >= first_level[self.answer])
 
@@ -207,7 +207,7 @@ class Outcomes(Versioned):
         return self.merged(starts[starts < len(self.lowest)])
 
     def _pairs(self) -> tuple[Array, int]:
-        """Each cell's answer and true class as the two digits of one number, and their base."""
+        """Each cell's predicted and true class as the two digits of one number, and their base."""
         base = int(max(self.answer.max(), self.truth.max())) + 1
         return self.answer.astype(np.int64) * base + self.truth, base
 
@@ -251,7 +251,7 @@ def _masked_sum(values: Array, mask: Array) -> float:
 
 
 def _numbered(keys: Array) -> tuple[Array, Array]:
-    """The distinct keys in order, and each entry's place among them; few are counted."""
+    """The sorted distinct keys and each entry's index in them; a small range avoids sorting."""
     least = keys.min()
     if keys.max() - least > 4 * len(keys):
         return np.unique(keys, return_inverse=True)

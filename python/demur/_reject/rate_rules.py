@@ -24,7 +24,9 @@ class _RateRule(Rule):
 
     def __post_init__(self) -> None:
         if not 0 <= as_number(self.rate, "rate") <= 1:
-            raise ValueError(f"rate must be a share between 0 and 1, not {self.rate}; 10% is 0.1")
+            raise ValueError(
+                f"rate must be a fraction between 0 and 1, not {self.rate}; 10% is 0.1"
+            )
         level = self.confidence_level
         if level is not None and not 0.5 <= as_number(level, "confidence_level") < 1:
             raise ValueError(
@@ -59,14 +61,36 @@ class _RateRule(Rule):
 @public
 @dataclass(frozen=True, repr=False)
 class MaxReject(_RateRule):
-    """A review budget: rejects the least confident rows, up to a share of all rows.
+    """Reject the least confident rows, up to a review budget.
+
+    The threshold is set on held-out rows, so the reject rate of a new batch varies around the
+    budget. This rule needs no labels: `calibrate(X)` resets it from unlabelled rows.
+
+    In a list with per-class rules, it spends the rest of its budget on the least confident rows. In
+    a list with another rule on all rows, it is only an upper limit.
 
     Parameters
     ----------
     rate : float
-        The share to reject. Tied rows are never split, so ties may leave some of it unused.
+        The largest fraction of all rows to reject, from 0 to 1. Rows with equal confidence are
+        never split, so ties can leave part of the budget unused.
     confidence_level : float, optional
-        Makes it a guarantee: new rows stay within the budget with this probability.
+        Turns the target into a guarantee that holds with this probability, at least 0.5 and below
+        1, such as 0.95. It needs independent, unweighted rows that were not used for training or
+        tuning. Without it, the target holds on average.
+
+    See Also
+    --------
+    MaxRisk : Limit the error rate instead.
+    Decisions.review : Reject an exact number of rows of one batch.
+
+    Examples
+    --------
+    >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
+    >>> y = [0, 1, 1, 1]
+    >>> model = RejectClassifier("precomputed", reject=MaxReject(0.5)).fit(proba, y)
+    >>> model.decide(proba).rejected
+    array([False,  True, False,  True])
     """
 
     needs_labels = False
@@ -81,6 +105,10 @@ class MaxReject(_RateRule):
         return float(calibration.outcomes.thresholds[max(last, 0)])
 
     def holds(self, calibration: Calibration) -> bool:
+        """Return whether the thresholds that are already set stay within the budget.
+
+        :meta private:
+        """
         return bool(self._affordable(calibration)[0])
 
     def _affordable(self, calibration: Calibration) -> Array:
@@ -101,30 +129,57 @@ class MaxReject(_RateRule):
         return self._target("of all rows are rejected", calibration.rejected_share)
 
     def explain_failure(self, calibration: Calibration) -> str:
-        shown = "" if self.confidence_level is None else ", as far as these rows can show"
+        shown = "" if self.confidence_level is None else " at this confidence level"
         return (
             f"{self} cannot be met{shown}: {percent(calibration.rejected_share.rate)} of the "
-            "held-out rows are rejected under any rule, since they are far from the training rows "
-            "or have no scores. with_reject(None) accepts far rows too."
+            "held-out rows are rejected under any rule, because they are far from the training "
+            "rows or have no scores. Raise the rate, or use with_reject(None) to accept far rows "
+            "too."
         )
 
 
 @public
 @dataclass(frozen=True, repr=False)
 class MaxRisk(_RateRule):
-    """An error target: the fewest rejections that leave at most a share of accepted rows wrong.
+    """Reject as few rows as possible while limiting the error rate of the accepted rows.
+
+    That error rate is called the risk, or selective risk. If only rejecting every row meets the
+    target, the model does so and issues an `UnattainableTargetWarning`.
 
     Parameters
     ----------
     rate : float
-        The share of accepted rows that may be wrong. It takes at least `1 / rate - 1` accepted
-        held-out rows.
+        The largest fraction of accepted rows that may be wrong, from 0 to 1. Meeting it takes at
+        least `1 / rate - 1` accepted held-out rows, and a guarantee takes more: 299 for 1% at a
+        confidence level of 95%.
     confidence_level : float, optional
-        Makes it a guarantee: the target holds on new rows with this probability. Without it, the
-        target holds on average.
+        Turns the target into a guarantee that holds with this probability, at least 0.5 and below
+        1, such as 0.95. It needs independent, unweighted rows that were not used for training or
+        tuning. Without it, the target holds on average.
     labels : list of labels, optional
-        The rule then binds only rows with one of these answers, pooled: their precision is at
-        least `1 - rate`. For a floor on each class, give one rule for each.
+        Apply the rule only to rows that are predicted as one of these classes, so that their pooled
+        precision is at least `1 - rate`. For a minimum precision on each class, give one rule for
+        each.
+
+    See Also
+    --------
+    MaxMiss : Limit the errors on rows of given true classes.
+    MaxReject : Limit the reject rate instead.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = make_blobs(2000, 6, cluster_std=5, random_state=0)
+    >>> model = ECOCClassifier(LinearSVC(), reject=MaxRisk(0.1)).fit(X, y)
+    >>> model.operating_point_.risk <= 0.1
+    True
+
+    Add a stricter target for predictions of class 0:
+
+    >>> strict = model.with_reject([MaxRisk(0.1), MaxRisk(0.03, labels=[0])])
+    >>> list(strict.operating_point_.class_thresholds)
+    [0]
     """
 
     labels: tuple[Hashable, ...] | None = field(default=None, kw_only=True)
@@ -157,12 +212,14 @@ class MaxRisk(_RateRule):
     def explain_failure(self, calibration: Calibration) -> str:
         sweep = self._sweep(calibration)
         n_rows = sweep.n_rows[0]
-        rows = "row" if self.labels is None else "row with such an answer"
+        rows = "row" if self.labels is None else "row predicted as one of these classes"
         needed = rows_needed(self.rate, self.confidence_level)
-        message = f"{self} can be met only by rejecting every {rows}, so the model does."
+        message = (
+            f"{self} can be met only by rejecting every {rows}, so the model rejects them all."
+        )
         if math.isinf(needed):
-            return f"{message} No number of rows shows a risk of 0; ask for a small one."
-        message += f" Even with no error the target takes {needed:,} accepted rows"
+            return f"{message} No sample can demonstrate a risk of 0; use a small positive rate."
+        message += f" Even with no errors, the target needs {needed:,} accepted rows"
         message += f", and there are {n_rows:,.0f} held-out rows to choose from."
         if not n_rows:
             return message
@@ -171,35 +228,54 @@ class MaxRisk(_RateRule):
         else:
             attainable = upper_bound(sweep.count, sweep.n_rows, self.confidence_level)
         best = attainable[sweep.n_rows > 0].argmin()
-        message += f" On them the least attainable risk is {attainable[best]:.3g}."
+        message += f" On those rows, the lowest attainable risk is {attainable[best]:.3g}."
         enough = self._rows_to_meet(sweep.count[best], sweep.n_rows[best])
         if enough is None:
-            return f"{message} More rows will not help unless they improve the classifier."
+            return (
+                f"{message} More held-out rows will not help; raise the rate or improve the "
+                "classifier."
+            )
         total = math.ceil(n_rows * max(enough / sweep.n_rows[best], 1.25))
-        return f"{message} At the risk seen here, about {total:,} such rows would do."
+        return (
+            f"{message} At the observed risk, about {total:,} such held-out rows would be enough; "
+            "provide more rows or raise the rate."
+        )
 
 
 @public
 @dataclass(frozen=True, repr=False)
 class MaxMiss(_RateRule):
-    """A cap on missed rows: of the rows of some true classes, few may be accepted as another.
+    """Reject as few rows as possible while limiting the missed rows of given true classes.
 
-    A rejected row is not missed, since a person sees it.
+    A row is missed if it is accepted with a wrong prediction. A rejected row is not missed, because
+    a person reviews it. Use this rule to limit false negatives of a rare class, or the out-of-scope
+    rows that are accepted.
 
     Parameters
     ----------
     rate : float
-        The share of those rows that may be accepted with a wrong answer. It takes at least
-        `1 / rate - 1` held-out rows of these classes.
+        The largest fraction of the rows of these classes that may be missed, from 0 to 1. Meeting
+        it takes at least `1 / rate - 1` held-out rows of these classes.
     confidence_level : float, optional
-        Makes it a guarantee: the cap holds on new rows with this probability.
+        Turns the target into a guarantee that holds with this probability, at least 0.5 and below
+        1, such as 0.95. It needs independent, unweighted rows that were not used for training or
+        tuning. Without it, the target holds on average.
     labels : list of labels
-        The true classes, pooled. The estimator's `unknown` label may be among them.
+        The true classes, pooled. They may include the estimator's `unknown` label.
+
+    See Also
+    --------
+    MaxRisk : Limit the errors among the predictions of given classes.
 
     Examples
     --------
-    >>> MaxMiss(0.05, labels=["fraud"])
-    MaxMiss(rate=0.05, labels=('fraud',))
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = make_blobs(2000, 6, cluster_std=5, random_state=0)
+    >>> model = ECOCClassifier(LinearSVC(), reject=MaxMiss(0.01, labels=[2])).fit(X, y)
+    >>> (target,) = model.operating_point_.targets
+    >>> target.measured.rate <= 0.01
+    True
     """
 
     labels: tuple[Hashable, ...] = field(kw_only=True)
@@ -211,7 +287,7 @@ class MaxMiss(_RateRule):
 
     def answers(self, classes: Classes) -> Array:
         named = self._named(classes)
-        # A single class is never missed by answering that very class.
+        # A single class is never missed by predicting that same class.
         return ~named[:-1] if named.sum() == 1 else np.ones(len(classes), bool)
 
     def _members(self, calibration: Calibration) -> Array:
@@ -237,11 +313,12 @@ class MaxMiss(_RateRule):
 
     def explain_failure(self, calibration: Calibration) -> str:
         message = f"{self} can be met only by rejecting every row that could be a miss"
-        message += ", so the model does."
+        message += ", so the model rejects them all."
         needed = rows_needed(self.rate, self.confidence_level)
         if math.isinf(needed):
-            return f"{message} No number of rows shows a rate of 0; ask for a small one."
+            return f"{message} No sample can demonstrate a rate of 0; use a small positive rate."
         return (
-            f"{message} Even with no miss the target takes {needed:,} held-out rows with these "
-            f"labels, and there are {self._sweep(calibration).n_rows[0]:,.0f}."
+            f"{message} Even with no misses, the target needs {needed:,} held-out rows with these "
+            f"labels, and there are {self._sweep(calibration).n_rows[0]:,.0f}; provide more such "
+            "rows or raise the rate."
         )

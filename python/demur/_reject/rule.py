@@ -20,9 +20,9 @@ from .shares import Share
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Held-out rows, and the threshold for each answer that earlier rules have set.
+    """Held-out rows, and the threshold for each predicted class that earlier rules have set.
 
-    `plan` holds other rows, which a guarantee may use to aim its tests.
+    `plan` holds other rows, from which a guarantee may choose which thresholds to test.
     """
 
     outcomes: Outcomes
@@ -43,7 +43,7 @@ class Calibration:
         return self.outcomes.share(self.accepted & self.outcomes.wrong, self.outcomes.everything)
 
     def raised(self, answers: Array, threshold: float) -> "Calibration":
-        """The same with these answers' thresholds raised to at least `threshold`."""
+        """A copy with these predicted classes' thresholds raised to at least `threshold`."""
         floor = np.where(answers, threshold, -np.inf)
         if (floor <= self.thresholds).all():
             return self
@@ -60,7 +60,11 @@ class Turn(IntEnum):
 
 
 class Rule(Versioned, ABC):
-    """Picks a threshold on held-out rows. A new rule is one subclass."""
+    """The base of all reject rules, each of which picks a threshold on held-out rows.
+
+    A new rule is one subclass. The methods are for `RuleList` to call, not for users, so they are
+    marked as private for the API reference.
+    """
 
     confidence_level: float | None = None
     labels: tuple[Hashable, ...] | None = None
@@ -69,20 +73,31 @@ class Rule(Versioned, ABC):
 
     @property
     def turn(self) -> Turn:
+        """When the rule picks its threshold, relative to the others in a list.
+
+        :meta private:
+        """
         return Turn.ALL_CLASSES if self.labels is None else Turn.SOME_CLASSES
 
     @abstractmethod
     def pick(self, calibration: Calibration) -> float:
-        """The threshold for the rule's `answers`."""
+        """Choose the threshold for the predicted classes that `answers` selects.
+
+        :meta private:
+        """
 
     def answers(self, classes: Classes) -> Array:
-        """Which answers the threshold applies to."""
+        """Return a mask of the predicted classes that the threshold applies to.
+
+        :meta private:
+        """
         if self.labels is None:
             return np.ones(len(classes), bool)
         named = self._named(classes)
         if named[-1]:
             raise ValueError(
-                f"{self} names the label of unknown rows, which is never an answer; use MaxMiss"
+                f"{self} names the `unknown` label, which is never predicted; to limit how many "
+                "such rows are accepted, use MaxMiss"
             )
         return named[:-1]
 
@@ -93,15 +108,24 @@ class Rule(Versioned, ABC):
         return np.bincount(numbers, minlength=len(classes) + 1) > 0
 
     def objective(self, calibration: Calibration) -> float:
-        """What the rule makes least, when it has several candidates to choose from."""
+        """Return the value to minimise when choosing among several decoder settings.
+
+        :meta private:
+        """
         return calibration.rejected_share.rate
 
     def measure(self, calibration: Calibration) -> Target | None:
-        """The rule's target beside the rate that the thresholds give, if it has a target."""
+        """Return the rule's target with the rate that the thresholds give, if it has a target.
+
+        :meta private:
+        """
         return None
 
     def audit(self, sample: Calibration, point: OperatingPoint) -> Target | None:
-        """`measure` on new rows, for a model that states `point`."""
+        """Measure the target on new rows, for a model whose operating point is `point`.
+
+        :meta private:
+        """
         # A target that was met by rejecting all of its rows has nothing to break it.
         stated = point.class_thresholds
         thresholds = [
@@ -112,14 +136,24 @@ class Rule(Versioned, ABC):
         return None if is_closed and target is not None and not target.measured.n_rows else target
 
     def explain_failure(self, calibration: Calibration) -> str | None:
-        """A warning that the rule is not met, or only by rejecting all of its rows."""
+        """Return the warning for a target that is not met, or only by rejecting all of its rows.
+
+        :meta private:
+        """
         return None
 
     def mean_cost(self, calibration: Calibration) -> float | None:
+        """Return the mean cost per row, if the rule has costs.
+
+        :meta private:
+        """
         return None
 
     def cost_table(self, classes: Classes) -> Array | None:
-        """Costs by class, if the rule wants the answers of least expected cost."""
+        """Return the per-class costs, if the rule predicts the class of lowest expected cost.
+
+        :meta private:
+        """
         return None
 
     def _hold_labels(self) -> None:
@@ -146,20 +180,38 @@ class Rule(Versioned, ABC):
 @public
 @dataclass(frozen=True, repr=False)
 class Threshold(Rule):
-    """Rejects rows whose confidence is below a value of your choice.
+    """Reject rows whose confidence is below a fixed value.
+
+    Unlike the other rules, it is not tuned on held-out rows and makes no promise about any rate.
+    The model's `operating_point_` still shows the rates that it gave.
 
     Parameters
     ----------
     value : float
-        On the scale of `Decisions.confidence`. `with_reject` and `calibrate` keep the scale that
-        the model has; `fit` uses the decoder's first one.
+        The lowest confidence that is accepted, on the scale of `Decisions.confidence`. If the
+        decoder offers several confidence measures, `fit` uses the first, while `with_reject` and
+        `calibrate` keep the one that the model already uses.
     labels : list of labels, optional
-        The rule then binds only rows with one of these answers.
+        Apply the rule only to rows that are predicted as one of these classes. With a `value` of
+        infinity, those predictions always go to review.
+
+    See Also
+    --------
+    MaxReject : Choose the threshold from a review budget.
+    MaxRisk : Choose the threshold from an error target.
 
     Examples
     --------
-    >>> Threshold(float("inf"), labels=["close_account"])  # This answer always goes to review.
-    Threshold(value=inf, labels=('close_account',))
+    >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
+    >>> y = [0, 1, 1, 1]
+    >>> model = RejectClassifier("precomputed", reject=Threshold(0.75)).fit(proba, y)
+    >>> model.decide(proba).rejected
+    array([False,  True, False,  True])
+
+    Send every prediction of class 1 to review:
+
+    >>> model.with_reject(Threshold(float("inf"), labels=[1])).decide(proba).rejected
+    array([False, False,  True,  True])
     """
 
     value: float

@@ -22,7 +22,7 @@ Reject: TypeAlias = Rule | Sequence[Rule] | None
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The thresholds that a list of rules found, and what the user must hear about them."""
+    """The thresholds that a list of rules found, and any warnings or error to report."""
 
     calibration: Calibration
     # Each rule that is not met, or only by rejecting all of its rows, and what it was given.
@@ -78,8 +78,8 @@ class RuleList:
     def read_weights(self, sample_weight: ArrayLike | None, n_rows: int) -> Array | None:
         if sample_weight is not None and self.guarantees:
             raise ValueError(
-                "a guarantee counts independent rows, so it takes no sample_weight; drop one of "
-                "the two"
+                "a guarantee needs independent, unweighted rows; remove either sample_weight or "
+                "the rule's confidence_level"
             )
         return checked_weights(sample_weight, n_rows)
 
@@ -90,17 +90,18 @@ class RuleList:
                 raise ValueError(f"{rule} needs labelled rows; call calibrate(X, y)")
             if detail == "errors" and rule.labels is not None:
                 raise ValueError(
-                    f"{rule} needs rows by class, which this model did not store; call calibrate"
+                    f"{rule} needs held-out results for each class, which this model did not "
+                    "store; call calibrate(X, y)"
                 )
 
     def cost_table(self, classes: Classes) -> Array | None:
         tables = [table for rule in self._rules if (table := rule.cost_table(classes)) is not None]
         if len(tables) > 1:
-            raise ValueError("two rules have costs by class, and those clash; keep one")
+            raise ValueError("two rules have per-class costs, which conflict; keep only one")
         return tables[0] if tables else None
 
     def objective(self, calibration: Calibration) -> float:
-        """What to make least among the decoder's candidates."""
+        """The value to minimise when choosing among the decoder's settings."""
         if not self.tuned:
             return calibration.error_share.rate
         lead = self._budgets[0] if self._spends_budget else self._targets[-1]
@@ -108,7 +109,7 @@ class RuleList:
 
     @property
     def _spends_budget(self) -> bool:
-        """Beside a rule that sets every answer's threshold, a budget is only a cap."""
+        """Whether the budget is used up. With another rule on all rows, it is only a limit."""
         others = self._fixed + self._targets
         return bool(self._budgets) and all(rule.labels is not None for rule in others)
 
@@ -134,7 +135,7 @@ class RuleList:
     def _settle(
         self, calibration: Calibration, failures: list[tuple[Rule, Calibration]]
     ) -> Calibration:
-        """Rejecting right rows for one rule can break another, so they pick until none moves."""
+        """Repeats the rules until no threshold changes, since meeting one can break another."""
         pending = list(self._targets)
         while pending:
             rule = pending.pop(0)
@@ -146,7 +147,7 @@ class RuleList:
         return calibration
 
     def _spend(self, calibration: Calibration) -> Calibration:
-        """Rejects more rows of any answer, as far as all budgets and targets allow."""
+        """Rejects more rows of any class, as far as all budgets and targets allow."""
         answers = np.ones(len(calibration.classes), bool)
         thresholds = calibration.outcomes.thresholds
         top = np.searchsorted(thresholds, min(rule.pick(calibration) for rule in self._budgets))
@@ -160,7 +161,7 @@ class RuleList:
     def _find_clash(self, bare: Calibration, calibration: Calibration) -> str | None:
         others = self._fixed + self._targets
         broken = next((rule for rule in self._budgets if not rule.holds(calibration)), None)
-        # Rows that are rejected whatever the rules are no clash between those.
+        # Rows that are rejected under any rules do not show a conflict between these.
         if broken is None or calibration.rejected_share.rate <= bare.rejected_share.rate:
             return None
         alone = {rule: bare.raised(rule.answers(bare.classes), rule.pick(bare)) for rule in others}
@@ -169,9 +170,9 @@ class RuleList:
         ]
         culprits = culprits or [rule for rule in others if alone[rule] is not bare] or others
         return (
-            f"these rules clash: {broken} and {' and '.join(map(str, culprits))}. Without the "
-            f"budget, the list rejects {percent(calibration.rejected_share.rate)} of the held-out "
-            "rows; raise the budget or loosen the others"
+            f"these rules conflict: {broken} and {' and '.join(map(str, culprits))}. Without the "
+            f"budget, the other rules reject {percent(calibration.rejected_share.rate)} of the "
+            "held-out rows; raise the budget or loosen the other rules"
         )
 
     def describe(self, calibration: Calibration, settings: dict[str, object]) -> OperatingPoint:

@@ -1,4 +1,4 @@
-"""A share of some rows, and how far the share of the population may be from it."""
+"""A proportion of rows, and its confidence interval."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from .._validation.arrays import Array
 @private_record
 @dataclass(frozen=True)
 class Share(Versioned):
-    """`rate` on rows that are worth `n_rows` independent ones; NaN if there are none."""
+    """A `rate` with the effective sample size `n_rows`. The rate is NaN if there are no rows."""
 
     rate: float
     n_rows: float
@@ -29,7 +29,7 @@ class Share(Versioned):
 
 
 def upper_bound(count: Array | float, n_rows: Array | float, confidence_level: float) -> Array:
-    """The greatest share of the population that `count` of `n_rows` does not rule out."""
+    """The one-sided Clopper-Pearson upper bound on a proportion, given `count` of `n_rows`."""
     from scipy.special import betaincinv
 
     others = np.subtract(n_rows, count)
@@ -58,7 +58,7 @@ def rows_needed(rate: float, confidence_level: float | None) -> float:
 
 
 def percent(rate: float) -> str:
-    """A share in words, with enough digits that it never reads as 0% or 100% unless it is."""
+    """A percentage, with enough digits that it never reads as 0% or 100% unless it is."""
     nearest_end = min(rate, 1 - rate)
     decimals = max(1, -math.floor(math.log10(nearest_end)) - 1) if nearest_end > 1e-12 else 0
     return f"{rate:.{decimals}%}"

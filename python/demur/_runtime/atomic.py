@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A draft beside `path`, which takes its place if the block ends well."""
+    """A temporary file beside `path`, which replaces it if the block raises no exception."""
     target = Path(path).resolve()
     # A missing folder is then reported under its own name, not the draft's.
     target.parent.stat()

@@ -29,24 +29,50 @@ class DecidesInBatches:
         invalid: str = "raise",
         n_threads: int | None = None,
     ) -> Any:
-        """Each row's label, whether it is rejected, its confidence and its runner-up.
+        """Predict the class of each row, and decide whether to reject the row.
 
         Parameters
         ----------
-        X : array, frame, sparse matrix, iterator of those, or Dask array or frame
+        X : array-like, DataFrame, sparse matrix, iterator of those, or Dask collection
+            The rows, with the features that the model was fitted on. If it was fitted on a
+            DataFrame, the columns of a DataFrame are matched by name. An array is read by position.
         top : int, optional
-            Adds `Decisions.top`: this many classes for each row, best first.
-        invalid : {"raise", "reject"}
-            What a row with a value that the model cannot take leads to, such as NaN unless the
-            learner handles it. With "reject" it is rejected and `unfamiliar`, with the first class
-            as its label and the least possible confidence, and the other rows are decided as usual.
+            Also return this many best classes for each row, as `Decisions.top`.
+        invalid : {"raise", "reject"}, default="raise"
+            What to do with a row that holds a value the model cannot handle, such as NaN when the
+            classifier does not support missing values. "reject" rejects that row and marks it
+            `unfamiliar`, with the first class as a placeholder label and the lowest possible
+            confidence. The other rows are decided as usual.
         n_threads : int, optional
-            By default `OMP_NUM_THREADS`, else the available cores.
+            The number of threads. By default the estimator's `n_threads`, or else
+            `OMP_NUM_THREADS`, or else all available cores. A Dask partition uses one by default.
 
         Returns
         -------
         Decisions
-            For a Dask array its arrays are lazy, and a Dask frame gives a lazy frame.
+            Each row's `label`, `rejected`, `confidence`, `runner_up` and `unfamiliar`. For a Dask
+            array these arrays are lazy. A Dask DataFrame gives a lazy DataFrame instead.
+
+        Raises
+        ------
+        ValueError
+            If the features differ from the fitted ones, or a row holds a value that the model
+            cannot handle and `invalid` is "raise".
+
+        See Also
+        --------
+        demur.decide : Decide through a `Pipeline` or a fitted search.
+
+        Examples
+        --------
+        >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
+        >>> y = [0, 1, 1, 1]
+        >>> model = RejectClassifier("precomputed", reject=Threshold(0.75)).fit(proba, y)
+        >>> decided = model.decide([[0.1, 0.9], [0.6, 0.4]])
+        >>> decided.label, decided.rejected
+        (array([1, 0]), array([False,  True]))
+        >>> model.decide([[0.1, 0.9], [float("nan"), 0.4]], invalid="reject").unfamiliar
+        array([False,  True])
         """
         request = as_request(top, invalid, n_threads)
         if type(X) is not np.ndarray:
@@ -66,9 +92,31 @@ class DecidesInBatches:
         invalid: str = "raise",
         n_threads: int | None = None,
     ) -> Iterator[Decisions]:
-        """The decisions of each batch in turn, so that nothing needs to fit in memory at once.
+        """Decide one batch at a time, for data that does not fit in memory.
 
-        The options are those of `decide`.
+        Parameters
+        ----------
+        batches : iterable of array-like, DataFrame or sparse matrix
+            The batches, each as `decide` takes it. They are read only as results are requested.
+        top : int, optional
+            Also return this many best classes for each row, as `Decisions.top`.
+        invalid : {"raise", "reject"}, default="raise"
+            What to do with a row that holds a value the model cannot handle, such as NaN when the
+            classifier does not support missing values. "reject" rejects that row and marks it
+            `unfamiliar`, with the first class as a placeholder label and the lowest possible
+            confidence. The other rows are decided as usual.
+        n_threads : int, optional
+            The number of threads. By default the estimator's `n_threads`, or else
+            `OMP_NUM_THREADS`, or else all available cores.
+
+        Yields
+        ------
+        Decisions
+            The decisions of each batch in turn.
+
+        See Also
+        --------
+        Decisions.concatenate : Join the results.
         """
         request = as_request(top, invalid, n_threads)
         if hasattr(batches, "shape"):
@@ -77,7 +125,9 @@ class DecidesInBatches:
             try:
                 decisions = self._decide(batch, request)
             except (TypeError, ValueError) as error:
-                error.add_note(f"This is batch {number}, and rows count from its start.")
+                error.add_note(
+                    f"This happened in batch {number}; row numbers count from its start."
+                )
                 raise
             yield decisions
 

@@ -25,21 +25,39 @@ from .stages import Stages
 
 @public
 class CompiledModel(Versioned, DecidesInBatches, Audits):
-    """What `compile_model` and `load_model` return. One may serve many threads at once.
+    """A fitted model as plain arrays, for serving without scikit-learn or pickle.
+
+    Get one from `compile_model` or `load_model`; the constructor is not public. One instance can
+    serve many threads at once. The reject rule is compiled in, so to change it, compile the
+    estimator again.
 
     Attributes
     ----------
-    classes : array of shape (K,)
-    feature_names : tuple of str, or None
-        If the model was fitted on a frame, the columns of later frames are matched by name.
+    classes : ndarray of shape (n_classes,)
+        The class labels.
+    feature_names : tuple of str or None
+        The names of the input columns, if the model has any. The columns of a DataFrame are then
+        matched by name. An array is always read by position.
     n_features : int
-    threshold : float
-        Rows with a lower confidence are rejected; a rule by class may ask more of its answers. To
-        change it, compile the estimator again.
-    rule : rule, list of rules, or None
-        What the estimator was asked for.
-    operating_point : OperatingPoint or None
-        The rates that it stated. Both are None for a file of format 1, which does not hold them.
+        The number of input columns.
+
+    See Also
+    --------
+    compile_model : Compile a fitted estimator.
+    load_model : Load a saved model.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> compiled = compile_model(ECOCClassifier(LinearSVC(), reject=MaxReject(0.1)).fit(X, y))
+    >>> compiled
+    <CompiledModel: 4 features, 3 classes>
+    >>> compiled.rule
+    MaxReject(rate=0.1)
+    >>> compiled.decide(X[:2]).label
+    array([0, 0])
     """
 
     def __init__(
@@ -71,20 +89,26 @@ class CompiledModel(Versioned, DecidesInBatches, Audits):
 
     @property
     def threshold(self) -> float:
+        """The confidence below which rows are rejected.
+
+        Per-class rules can set higher thresholds; see `operating_point.class_thresholds`.
+        """
         return float(self._stages.rejector.thresholds.min())
 
     @property
     def rule(self) -> Reject:
+        """The estimator's rule or list of rules; None if it had none, or in a file of format 1."""
         return None if self._promise is None else copy.copy(self._promise.reject)
 
     @property
     def operating_point(self) -> OperatingPoint | None:
+        """The estimator's `OperatingPoint`; None in a file of format 1, which does not store it."""
         return None if self._promise is None else self._promise.point
 
     def _stated(self) -> Promise:
         if self._promise is None:
             raise ValueError(
-                "this model was saved without its held-out rows' shares, which an audit compares "
+                "this model was saved without the held-out statistics that an audit compares "
                 "with; compile the estimator again"
             )
         return self._promise
@@ -103,15 +127,61 @@ class CompiledModel(Versioned, DecidesInBatches, Audits):
         return f"<CompiledModel: {self.n_features} features, {len(self.classes)} classes>"
 
     def predict(self, X: Rows, *, n_threads: int | None = None) -> Array:
-        """The most probable class of each row, rejected or not."""
+        """Predict the most probable class of each row, without rejecting any.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix
+            The rows, with the features that the model was fitted on.
+        n_threads : int, optional
+            The number of threads. By default `OMP_NUM_THREADS`, or else all available cores.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted classes.
+        """
         return self._predictor.predict(X, n_threads)
 
     def predict_proba(self, X: Rows, *, n_threads: int | None = None) -> Array:
-        """The n x K probabilities, in the order of `classes`."""
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix
+            The rows, with the features that the model was fitted on.
+        n_threads : int, optional
+            The number of threads. By default `OMP_NUM_THREADS`, or else all available cores.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of `classes`.
+        """
         return self._predictor.probabilities(X, n_threads)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes to exactly this path. A reader sees the old file or the whole new one."""
+        """Save the model as an uncompressed `.npz` archive with no pickle in it.
+
+        An existing file is replaced atomically, so a reader sees either the old model or the
+        complete new one.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. No suffix is added.
+
+        Raises
+        ------
+        TypeError
+            If the labels are Python objects other than strings, numbers and booleans.
+        ValueError
+            If the model is larger than 4 GiB.
+
+        See Also
+        --------
+        load_model : Load the file.
+        """
         model_file.write(path, self.classes, self.feature_names, self._stages, self._promise)
 
     def _decide(self, X: Rows, request: Request) -> Decisions:
@@ -123,9 +193,43 @@ class CompiledModel(Versioned, DecidesInBatches, Audits):
 
 @public
 def load_model(path: str | os.PathLike[str]) -> CompiledModel:
-    """Reads what `CompiledModel.save` wrote. It runs no code from the file.
+    """Load a model that `CompiledModel.save` wrote.
 
-    A file that is truncated, inconsistent, too large or of a newer format raises `ValueError`.
+    Loading runs no code from the file, and imports neither scikit-learn nor SciPy. Files from
+    earlier versions of demur load too.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to read.
+
+    Returns
+    -------
+    CompiledModel
+        The model, ready to `decide`.
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, inconsistent, compressed, larger than 4 GiB, or in a newer format
+        than this version of demur reads.
+
+    See Also
+    --------
+    compile_model : Compile a fitted estimator.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> compiled = compile_model(ECOCClassifier(LinearSVC()).fit(X, y))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     compiled.save(f"{folder}/iris.npz")
+    ...     served = load_model(f"{folder}/iris.npz")
+    >>> served.predict(X[:2])
+    array([0, 0])
     """
     with open(path, "rb") as file:  # noqa: PTH123
         try:

@@ -231,7 +231,9 @@ class Engine:
         if is_sparse(X):
             return X.tocsr()
         if hasattr(X, "map_partitions"):
-            raise TypeError("X is a Dask frame, which only decide takes; call that, or compute X")
+            raise TypeError(
+                "X is a Dask DataFrame, which only decide accepts; call decide, or pass X.compute()"
+            )
         if self._core_reads_input:
             X = as_numeric_rows(X)
         if self.score is None and not (hasattr(X, "shape") and hasattr(X, "__getitem__")):

@@ -174,7 +174,9 @@ def _read_arrays(file: BinaryIO) -> dict[str, Array]:
     with zipfile.ZipFile(file) as archive:
         members = archive.infolist()
         if any(member.compress_type != zipfile.ZIP_STORED for member in members):
-            raise ValueError("its arrays are compressed, and demur stores them as they are")
+            raise ValueError(
+                "its arrays are compressed, but demur reads only uncompressed model files"
+            )
         # So no array can be larger than the file, whatever the file declares.
         _expect_size(sum(member.file_size for member in members), min(file_size, MAX_BYTES))
         for member in members:
@@ -212,5 +214,7 @@ def _read_record(role: str, entry: dict[str, Any] | None) -> Any:
         if must_be_finite and not np.isfinite(value).all():
             raise ValueError(f"{role}.{name} is not finite")
     if record is GivenScores and values["scores"] == "columns":
-        raise ValueError("decoding passes the scores on, and decides nothing")
+        raise ValueError(
+            "its decoding stage only passes the scores on, so it cannot predict a class"
+        )
     return record(**values)

@@ -1,4 +1,4 @@
-"""The one way from a user's rows to answers, for estimators and compiled models alike."""
+"""The one path from a user's rows to predictions, for estimators and compiled models alike."""
 
 from dataclasses import replace
 
@@ -30,7 +30,7 @@ class Predictor:
         takes_scores = getattr(stages.columns, "reads_scores", stages.columns is None)
         self._takes_one_score = takes_scores and score is None and features.count == 1
         self._engine = Engine(stages, score, classes)
-        # Costs by class change the answers of `decide`, but not the most probable class.
+        # Per-class costs change the labels of `decide`, but not the most probable class.
         self._engine_without_costs = self._engine
         if stages.rejector.costs is not None:
             plain = stages._replace(rejector=replace(stages.rejector, costs=None), familiarity=None)
@@ -46,7 +46,7 @@ class Predictor:
     def decide(self, X: Rows, request: Request) -> Decisions:
         if request.top is not None and request.top > len(self._classes):
             raise ValueError(
-                f"top is {request.top}, but there are only {len(self._classes)} classes"
+                f"top is {request.top}, but there are only {len(self._classes)} classes; lower it"
             )
         decided = self._engine.decide(self.arrange(X), request)
         return decided if type(X) is np.ndarray else decided._indexed(index_of(X))

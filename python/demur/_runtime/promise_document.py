@@ -1,4 +1,4 @@
-"""A model's promise as plain JSON. Labels are class numbers, so that they may be of any type."""
+"""A model's rules and held-out rates as JSON, with labels stored as class numbers."""
 
 import math
 from dataclasses import asdict, fields
@@ -120,5 +120,5 @@ def _read_reference(entry: dict[str, Any], n_classes: int) -> Reference:
     n_rows = float(entry["n_rows"])
     is_whole = len(shares) - len(edges) - 2 in (0, n_classes)
     if not (is_whole and ((shares >= 0) & (shares <= 1)).all() and 0 < n_rows < math.inf):
-        raise ValueError("the reference for audits does not hold shares of rows")
+        raise ValueError("the stored reference for audits does not hold valid proportions")
     return Reference(edges, shares, n_rows)

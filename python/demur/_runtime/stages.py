@@ -86,9 +86,10 @@ class HingeLoss(Versioned):
 @private_record
 @dataclass(frozen=True, eq=False)
 class SignedSum(Versioned):
-    """Evidence: half the sum of these columns' scores, each with the class's sign.
+    """Evidence: half the sum of these code columns' scores, each with the class's sign.
 
-    With a `ceiling` on each of those, a column counts only as far as it speaks against the class.
+    With a `ceiling` on each term, a binary learner counts only as far as it votes against the
+    class.
     """
 
     kind: ClassVar[str] = "signed_sum"
@@ -139,8 +140,8 @@ Term: TypeAlias = Coupling | HingeLoss | SignedSum | LogProbability | Prototypes
 class Neighbourhood(Versioned):
     """Prototypes, `counts` of each class, in the space `projection @ scores + offsets`.
 
-    With `fences` the features stand in for the scores. It has a row for each: the least and the
-    greatest value that it is clipped to, and the center that it is then measured from.
+    With `fences`, the features are used instead of the scores. `fences` has a row for each feature:
+    the lower and upper limits that it is clipped to, and the center that it is then measured from.
     """
 
     kind: ClassVar[str] = "neighbourhood"
@@ -154,10 +155,10 @@ class Neighbourhood(Versioned):
 @private_record
 @dataclass(frozen=True, eq=False)
 class Reranking(Versioned):
-    """A second look at the best `size` classes, if they are less than `depth` behind the best.
+    """Reranks the best `size` classes, if they are less than `depth` behind the best.
 
-    Such a rival's gap behind the best becomes the sum, with the weights `mix`, of that gap and
-    for each space how much greater its log squared distance is than the best class's.
+    Such a class's gap behind the best becomes a weighted sum, with the weights `mix`, of that gap
+    and, for each space, how much its log squared distance exceeds the best class's.
     """
 
     kind: ClassVar[str] = "reranking"
@@ -170,8 +171,11 @@ class Reranking(Versioned):
 @private_record
 @dataclass(frozen=True, eq=False)
 class LossDecoding(Versioned):
-    """Loss decoding. Outside its band a score is read "raw", "scaled", as its side ("sides"), or
-    as an answer for one of ROECOC's decodings ("erasure", "fill_twice")."""
+    """Loss decoding.
+
+    Outside its band, a score is read "raw", "scaled", as its sign ("sides"), or as a vote for one
+    of ROECOC's decodings ("erasure", "fill_twice").
+    """
 
     kind: ClassVar[str] = "loss"
     code: Array
@@ -228,11 +232,12 @@ class Recalibration(Versioned):
 @private_record
 @dataclass(frozen=True, eq=False)
 class Rejector(Versioned):
-    """How losses become a decision. `thresholds` has one entry, or one for each answer.
+    """How losses become a decision. `thresholds` has one entry, or one for each predicted class.
 
     `confidence` is "loss", "margin", "probability", or "odds" for a probability that keeps rows
-    apart where it would round to 1. `costs` has a row for each answer, a last one for rejecting,
-    and a column for each true class; `recalibration` gives the probabilities that it weighs.
+    apart where it would round to 1. `costs` has a row for each predicted class, a last one for
+    rejecting, and a column for each true class; `recalibration` gives the probabilities that it
+    weighs.
     """
 
     kind: ClassVar[str] = "rejector"
@@ -248,7 +253,7 @@ class Rejector(Versioned):
 
     @property
     def least_confidence(self) -> float:
-        """That of a row with no answer."""
+        """The confidence of a row that cannot be scored."""
         return 0.0 if self.is_probability else float(np.finfo(float).min)
 
     @property
@@ -260,7 +265,7 @@ class Rejector(Versioned):
 @private_record
 @dataclass(frozen=True, eq=False)
 class DenseSummary(Versioned):
-    """Fences for each feature, and as many prototypes for each class, in units of the fences."""
+    """Outlier limits (fences) for each feature, and prototypes for each class in their units."""
 
     kind: ClassVar[str] = "dense"
     lower: Array
@@ -277,7 +282,7 @@ class DenseSummary(Versioned):
 @private_record
 @dataclass(frozen=True, eq=False)
 class SparseSummary(Versioned):
-    """Fences for each of `columns` and last for all others, and a CSR matrix of class profiles."""
+    """Outlier limits for the features `columns`, then for all others, and CSR class profiles."""
 
     kind: ClassVar[str] = "sparse"
     n_features: int

@@ -27,7 +27,7 @@ def adopt(fitted: BaseEstimator, sparse_rows: bool) -> tuple[ColumnLearners, Arr
         )
     check_is_fitted(fitted)
     if isinstance(fitted, OneVsOneClassifier):
-        # It counts its learners' answers, where the others read their scores as demur does.
+        # It counts its learners' predictions, while the others use their scores as demur does.
         expect_no_cut_off(fitted.estimators_[0])
     n_classes = len(fitted.classes_)
     n_features = getattr(fitted, "n_features_in_", None)
@@ -44,7 +44,8 @@ def adopt(fitted: BaseEstimator, sparse_rows: bool) -> tuple[ColumnLearners, Arr
     kept = np.flatnonzero(two_sided(code))
     if not len(kept):
         raise ValueError(
-            "every column of the code book is one-sided, so classes cannot be told apart"
+            "every column of the model's code_book_ has only one sign, so its classes cannot be "
+            "told apart; fit it again with a larger code_size"
         )
     kernel_rows = None
     if is_pairwise(fitted.estimator):

@@ -1,4 +1,4 @@
-"""The check that a classifier answers with its top score, which is how demur reads it."""
+"""The check that a classifier predicts its highest-scoring class, as demur assumes."""
 
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ _SAMPLE_ROWS = 2000
 # Rounding may turn a few close calls, whatever the classifier.
 _MOST_CHANGED = 0.01
 _WAY_OUT = (
-    "pass the classifier without its cut-off, and say what each mistake costs with "
+    "pass the classifier without its decision threshold, and give the cost of each error with "
     "reject=MinCost(error=matrix, reject=cost)"
 )
 
@@ -30,17 +30,17 @@ def expect_answers_follow_scores(scorer: "ClassifierScorer", X: Rows) -> None:
     expect_no_cut_off(final)
     if scorer.scores == "logits" and len(scorer.estimator.classes_) > 2 and _scores_pairs(final):
         raise ValueError(
-            "the estimator scores pairs, not classes; set decision_function_shape='ovr', also in "
-            "the grid of a search"
+            "the estimator's decision_function scores pairs of classes, not single classes; set "
+            "decision_function_shape='ovr', also in the grid of a search"
         )
-    # Only its answers can tell what another library's classifier, or the user's own, does.
+    # For another library's classifier, or the user's own, only its predictions can tell.
     if is_from(final, "sklearn") or _holds_svm(final) or not hasattr(final, "predict"):
         return
     changed = _share_changed(scorer, X)
     if changed > _MOST_CHANGED:
         raise ValueError(
-            f"{type(final).__name__} does not predict the class of its highest score on "
-            f"{changed:.0%} of the rows, and demur would change those answers; {_WAY_OUT}"
+            f"{type(final).__name__} does not predict its highest-scoring class on {changed:.0%} "
+            f"of the rows, and demur would change those predictions; {_WAY_OUT}"
         )
 
 
@@ -49,8 +49,8 @@ def expect_no_cut_off(estimator: BaseEstimator) -> None:
     is_moved = isinstance(final, FixedThresholdClassifier) and not _cuts_at_even_odds(final)
     if is_moved or isinstance(final, TunedThresholdClassifierCV):
         raise ValueError(
-            f"{type(final).__name__} answers by a cut-off of its own, but demur answers with the "
-            f"highest score, which would change its labels; {_WAY_OUT}"
+            f"{type(final).__name__} predicts with its own decision threshold, but demur predicts "
+            f"the highest-scoring class, which would change its labels; {_WAY_OUT}"
         )
 
 
@@ -68,7 +68,7 @@ def _scores_pairs(final: BaseEstimator) -> bool:
 
 
 def _holds_svm(final: BaseEstimator) -> bool:
-    """libsvm answers by votes, which by nature differ a little from its probabilities."""
+    """libsvm predicts by one-vs-one votes, which can differ a little from its probabilities."""
     parts = all_parts([final, *getattr(final, "__dict__", {}).values()])
     return any(isinstance(part, SVC | NuSVC) for part in parts)
 
@@ -80,7 +80,7 @@ def _share_changed(scorer: "ClassifierScorer", X: Rows) -> float:
     scores = scorer.call(sample, 0)
     answers = np.ravel(scorer.estimator.predict(scorer.estimator_input(sample)))
     place = {label: number for number, label in enumerate(scorer.classes.tolist())}
-    # An answer that is no class, such as a mark for outliers, has no score to compare.
+    # A prediction that is not a class, such as a mark for outliers, has no score to compare.
     numbers = np.array([place.get(answer, -1) for answer in answers.tolist()])
     answered = scores[np.arange(len(rows)), numbers]
     return float(np.mean((numbers >= 0) & (answered < scores.max(axis=1) - 1e-6)))

@@ -1,4 +1,4 @@
-"""Weights by class, for the user's classes and not for a column's two sides."""
+"""Class weights, for the user's classes and not for a binary learner's two labels."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -50,8 +50,8 @@ def learners_class_weights(
         names_both_sides = value.keys() == {0, 1} and labels != [0, 1]
         if not value.keys() <= {0, 1} or (value and names_classes and not names_both_sides):
             raise ValueError(
-                f"the learner's {name} names your classes, but a learner sees only the two sides "
-                "of its column, as 0 and 1; pass it as ECOCClassifier(class_weight=...)"
+                f"the learner's {name} names your classes, but a binary learner sees only the "
+                "labels 0 and 1; pass it as ECOCClassifier(class_weight=...)"
             )
     return None
 
@@ -59,7 +59,7 @@ def learners_class_weights(
 def with_class_weights(
     fit_params: dict[str, Any], learner: BaseEstimator, by_row: Array
 ) -> dict[str, Any]:
-    """A learner that takes no weights is trained as it is, and the decoder alone shapes answers."""
+    """Adds the weights, if the learner takes any. Otherwise only the decoder applies them."""
     if not has_fit_parameter(learner, "sample_weight"):
         return fit_params
     return {**fit_params, "sample_weight": by_row * fit_params.get("sample_weight", 1.0)}

@@ -29,7 +29,7 @@ from .splits import Round, Split
 # How far a class that the classifier never saw lies below its least score.
 _ABSENT_GAP = 50.0
 _FAR_BELOW = 1e3
-# The final classifier has no held-out rows, so its answers are checked on some of its own.
+# The final classifier has no held-out rows, so its predictions are checked on training rows.
 _CHECKED_ROWS = 1000
 
 
@@ -110,8 +110,8 @@ class ClassifierScorer(Scorer):
         given = self._own_scores(self.estimator_input(X))
         if given.shape[1] != len(known):
             raise ValueError(
-                f"the estimator gives {given.shape[1]} scores a row for {len(known)} classes; it "
-                "must give one for each"
+                f"the estimator gives {given.shape[1]} scores per row for {len(known)} classes; it "
+                "must give one for each class"
             )
         # A logit of -inf is a probability of 0.
         finite = given if self.scores == "proba" else np.where(np.isneginf(given), 0, given)

@@ -36,7 +36,7 @@ _DENSE_ENTRIES = 1 << 25
 
 @private_record
 class ConstantScore(Versioned, BaseEstimator):
-    """Stands in for the learner of a column whose training rows had one side, or none."""
+    """Replaces a binary learner whose training rows had only one of its two labels, or none."""
 
     def __init__(self, score: float = 0.0) -> None:
         self.score = score
@@ -74,10 +74,10 @@ def takes_numbers(learner: BaseEstimator) -> bool:
 @private_record
 @dataclass(frozen=True, eq=False)
 class ColumnLearners(Scorer):
-    """One fitted learner for each column.
+    """One fitted binary learner for each code column.
 
-    With a precomputed kernel, `kernel_rows` holds the columns of X that each was trained on.
-    With `sparse_rows` they were fitted for sparse data, so no scaler in front of them centers it.
+    With a precomputed kernel, `kernel_rows` holds the columns of X that each was trained on. With
+    `sparse_rows` they were fitted for sparse data, so no scaler in front of them centers it.
     """
 
     estimators: Sequence[BaseEstimator]

@@ -1,4 +1,4 @@
-"""Columns for the pairs of classes that are most often confused."""
+"""Code columns for the pairs of classes that are most often confused."""
 
 import math
 
@@ -17,9 +17,10 @@ PAIRS_PER_CLASS = 3
 # Up to this many pairs are cheap: all those of 12 classes, or for other than linear learners of 50.
 _CHEAP_LINEAR_PAIRS = 66
 _CHEAP_PAIRS = 1225
-# Pairs fade out between these numbers of features, as one plane comes to part any class off.
+# Pairs fade out between these numbers of features, as each class becomes linearly separable from
+# the rest.
 _FADING_FEATURES = (64, 320)
-# But with few rows for each feature, that plane fits the noise, and dense rows get pairs again.
+# But with few rows for each feature, one-vs-rest overfits, and dense rows get pairs again.
 _RISING_FEATURES_PER_ROW = (0.1, 0.5)
 # Those are all the pairs of the first number of classes, and none at the second.
 _FADING_CLASSES = (30, 70)
@@ -27,7 +28,7 @@ _MOST_ENTRIES = 1 << 19
 
 
 def affordable_pairs(learner: BaseEstimator, X: Rows, n_classes: int) -> int:
-    """How many pairs `code="auto"` adds to the one-vs-rest columns."""
+    """How many one-vs-one learners `code="auto"` adds to the one-vs-rest learners."""
     linear = is_linear(learner)
     n_pairs = max(_CHEAP_LINEAR_PAIRS if linear else _CHEAP_PAIRS, PAIRS_PER_CLASS * n_classes)
     if linear or is_sparse(X):
@@ -40,10 +41,11 @@ def affordable_pairs(learner: BaseEstimator, X: Rows, n_classes: int) -> int:
 
 
 def confused_pairs(held: HeldOut, n_pairs: int, connected: bool) -> Array:
-    """Columns for the pairs between which the one-vs-rest scores `held` waver most.
+    """Code columns for the pairs that the one-vs-rest scores `held` confuse most.
 
-    Only a temperature is fitted to the labels. Counting errors would pick the very pairs that mend
-    these rows, and the rates stated on them would be too good. `connected` puts every class in one.
+    Only a temperature is fitted to the labels. Counting errors would pick exactly the pairs that
+    correct these rows, so the rates measured on them would be optimistic. `connected` puts every
+    class in at least one pair.
     """
     n_classes = held.scores.shape[1]
     logits = GivenScores("logits", n_classes)

@@ -47,7 +47,7 @@ class TrainingData:
         )
 
     def held_out(self, splits: list[Split], blocks: Blocks, width: int) -> HeldOut:
-        """Joins the scores that each split gave for some columns."""
+        """Joins the blocks of scores that the splits gave, each for some binary learners."""
         rows = np.concatenate([test for _, test in splits])
         sizes = [len(test) for _, test in splits]
         scores = np.empty((len(rows), width))

@@ -31,15 +31,42 @@ def discriminant_code(
     sample_weight: ArrayLike | None = None,
     random_state: Seed = None,
 ) -> Array:
-    """A K x (K - 1) code with a column for each split of a class tree, rows by sorted label.
+    """Learn a code from a tree of classes, split where the features separate them best.
+
+    Each node of the tree becomes a code column, so the code needs one binary learner fewer than
+    there are classes.
 
     Parameters
     ----------
-    criterion : {"mutual_information", "fisher"}
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The training features. Both criteria use distances, so scale the features first.
+    y : array-like of shape (n_samples,)
+        The true labels, of at most 2,000 classes.
+    criterion : {"mutual_information", "fisher"}, default="mutual_information"
         What each split maximises: the quadratic mutual information between the features and the
-        side, or Fisher's ratio. Both measure distances, so scale the features first.
+        side of the split, or Fisher's ratio.
+    sample_weight : array-like of shape (n_samples,), optional
+        Row weights. A row with weight w counts as w copies of that row.
     random_state : int, RandomState or Generator, optional
-        Picks the rows for the mutual information when there are more than 4,000.
+        Seeds the sample from which the mutual information is estimated when there are more than
+        4,000 rows.
+
+    Returns
+    -------
+    ndarray of int8 of shape (n_classes, n_classes - 1)
+        The code, with its rows in the order of the sorted labels.
+
+    See Also
+    --------
+    make_code : Build a code that needs no data.
+
+    Examples
+    --------
+    >>> X = [[0], [1], [10], [11], [12], [13]]
+    >>> discriminant_code(X, ["a", "a", "b", "b", "c", "c"])
+    array([[ 1,  0],
+           [-1,  1],
+           [-1, -1]], dtype=int8)
     """
     labels = as_labels(y, "y")
     classes = distinct(labels, "y")
@@ -60,7 +87,8 @@ def learn_code(
         raise ValueError("y has 1 class, but a code needs at least 2")
     if n_classes > _MAX_CLASSES:
         raise ValueError(
-            f"y has {n_classes} classes, over a discriminant code's limit of {_MAX_CLASSES}"
+            f"y has {n_classes} classes, over a discriminant code's limit of {_MAX_CLASSES}; use "
+            "another design, such as 'ovr' or 'dense'"
         )
     weights = np.ones(len(y)) if weights is None else weights
     weights = weights / weights.sum()
@@ -111,7 +139,7 @@ def _grow_tree(table: Array, priors: Array, squares: Array | None) -> Array:
 
 
 class _Node:
-    """The classes that one column splits."""
+    """The classes that one code column splits."""
 
     def __init__(self, table: Array, priors: Array, squares: Array | None) -> None:
         self.priors = priors / priors.sum()

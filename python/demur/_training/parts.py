@@ -33,7 +33,7 @@ def all_parts(value: object) -> Iterator[BaseEstimator]:
 
 
 def final_classifier(estimator: BaseEstimator) -> BaseEstimator:
-    """The innermost part whose answers and scores the estimator hands on unchanged."""
+    """The innermost part whose predictions and scores the estimator passes on unchanged."""
     if isinstance(estimator, FrozenEstimator):
         return final_classifier(estimator.estimator)
     if isinstance(estimator, Pipeline):

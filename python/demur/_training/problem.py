@@ -82,15 +82,15 @@ class Problem:
 def set_aside(problem: Problem, share: float, rules: RuleList) -> tuple[Problem, Array | None]:
     """The problem without the rows that will certify a guarantee, and those rows.
 
-    A `share` of 1 says that nothing is learned, so that other rows are needed only to aim the
-    tests. Few rows cannot afford that, and then none are set aside.
+    A `share` of 1 means that nothing is learned, so other rows are needed only to choose which
+    thresholds to test. If there are too few rows to spare any, none are set aside.
     """
     has_groups = any(value is not None for value in problem.split_params.values())
     if has_groups or not assumes_independent_rows(problem.cv):
         raise ValueError(
-            "a guarantee needs independent rows, and your own splits say that these are not, as "
-            "with groups or times. Fit without it, then calibrate on one row of each new group; "
-            "if the rows are independent, give cv as a number"
+            "a guarantee needs independent rows, but groups or a custom cv suggest that these are "
+            "not. Fit without confidence_level, then calibrate on one row from each new group; "
+            "or, if the rows are independent, pass cv as a number"
         )
     needed = max(
         rows_needed(getattr(rule, "rate", 1), rule.confidence_level) for rule in rules.guarantees

@@ -1,8 +1,9 @@
-"""Which rows are copies of one observation.
+"""Which rows are duplicates of one observation.
 
-Oversampling, bootstraps and careless joins repeat rows. A copy in the training fold makes its
-original look easy, and copies make a sample look larger than it is, so copies must move and count
-together. But discrete features also repeat by chance, and then new rows will have twins too.
+Oversampling, bootstraps and faulty joins repeat rows. A duplicate in the training fold leaks its
+original, and duplicates make a sample look larger than it is, so they must stay in one fold and
+count once. But rows of discrete features also repeat by chance ("twins"), and then new rows will
+repeat too.
 """
 
 import math

@@ -99,7 +99,7 @@ def route(
         split_params = dict(routed.splitter.split)
     elif params:
         raise ValueError(
-            f"fit passes on {sorted(params)} only with metadata routing; call "
+            f"fit accepts {sorted(params)} only with metadata routing; call "
             "sklearn.set_config(enable_metadata_routing=True)"
         )
     else:

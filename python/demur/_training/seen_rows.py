@@ -1,4 +1,4 @@
-"""Recognising the rows that a model was trained on, when they are offered as new ones."""
+"""Recognising the rows that a model was trained on, when they are passed as new ones."""
 
 import math
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class SeenRows(Versioned):
         if p_values(np.array([n_new]), len(in_range), least_new)[0] < _SIGNIFICANCE:
             raise ValueError(
                 f"about {1 - n_new / len(in_range):.0%} of these rows were used to train this "
-                f"model, where natural repeats explain {self.natural:.0%}. A model is "
-                "overconfident on its training rows, so a threshold chosen there accepts too many "
-                "errors; calibrate on other rows, or use with_reject, which needs none"
+                f"model, while naturally repeated rows would explain {self.natural:.0%}. A model "
+                "is overconfident on its training rows, so a threshold chosen there accepts too "
+                "many errors; calibrate on other rows, or use with_reject, which needs no data"
             )

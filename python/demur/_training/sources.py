@@ -89,7 +89,7 @@ def is_precomputed(estimator: BaseEstimator | str) -> bool:
 
 @dataclass
 class TrainedColumns(ScoreSource):
-    """A binary learner, trained for each column of a code."""
+    """A binary learner, trained for each code column."""
 
     trains = True
     learner: BaseEstimator
@@ -99,8 +99,9 @@ class TrainedColumns(ScoreSource):
     def __post_init__(self) -> None:
         if isinstance(self.learner, FrozenEstimator):
             raise TypeError(
-                "a FrozenEstimator would be one model for all columns; use RejectClassifier around "
-                "it, or ECOCClassifier.from_sklearn"
+                "ECOCClassifier must train its binary learners, so it cannot use a "
+                "FrozenEstimator; wrap that in RejectClassifier, or use "
+                "ECOCClassifier.from_sklearn"
             )
         scores = any(
             will_have(self.learner, name) for name in ("decision_function", "predict_proba")
@@ -236,7 +237,8 @@ class PrecomputedColumns(_Precomputed):
             expect_class_order(problem.column_labels, problem.classes.listed, "X")
         if scores.shape[1] != code.shape[1]:
             raise ValueError(
-                f"X has {scores.shape[1]} columns of scores, but the code has {code.shape[1]}"
+                f"X has {scores.shape[1]} columns of scores, but the code has {code.shape[1]}; "
+                "give one score for each code column"
             )
         held = problem.data.as_held_out(scores, problem.rows)
         return Scored(PrecomputedScorer(code.shape[1]), in_the_users_folds(held, problem))
@@ -261,8 +263,9 @@ class PrecomputedClassScores(_Precomputed):
             )
         elif scores.shape[1] != n_classes:
             raise ValueError(
-                f"X has {scores.shape[1]} columns, but there are {n_classes} classes; give a "
-                "column for each, and list in `classes` any that y lacks"
+                f"X has {scores.shape[1]} columns, but there are {n_classes} classes; give one "
+                "column of scores for each class, and if y lacks some classes, list all of them "
+                "in `classes`"
             )
         expect_class_order(problem.column_labels, problem.classes.listed, "X")
         scores = scorer.engine.tabulate(scores, n_threads=problem.data.n_threads)

@@ -16,7 +16,7 @@ CrossValidation: TypeAlias = Any
 Split = tuple[Array, Array]
 # The rows to train on, and those to score unless this is the final training.
 Round = tuple[Array, Array | None]
-# Held-out scores in parts: the number of a split, some columns, and their scores on its rows.
+# Held-out scores in parts: the index of a split, some code columns, and their scores on its rows.
 Blocks = Iterator[tuple[int, slice, Array]]
 
 # Whoever picks one of these takes the rows to be independent.
@@ -36,7 +36,7 @@ def is_one_split(cv: CrossValidation) -> bool:
 
 
 def is_number(cv: CrossValidation) -> bool:
-    """Whether the user left it to demur to deal the rows."""
+    """Whether the user left it to demur to split the rows."""
     return cv is None or isinstance(cv, Real)
 
 
@@ -48,10 +48,11 @@ def check_splitter(cv: CrossValidation) -> None:
     if is_one_split(cv):
         if not 0 < cv < 1:
             raise ValueError(
-                f"cv as a float is the share of validation rows, above 0 and below 1, not {cv}"
+                "cv as a float is the fraction of validation rows, so it must be above 0 and "
+                f"below 1, not {cv}"
             )
     elif isinstance(cv, Integral) and int(cv) < 2:
-        raise ValueError(f"cv must be at least 2 folds, or a share of validation rows, not {cv}")
+        raise ValueError(f"cv must be at least 2 folds, or a fraction of validation rows, not {cv}")
     elif isinstance(cv, str):
         raise ValueError(f"cv must be a number, a splitter or a list of splits, not {cv!r}")
 
@@ -70,7 +71,10 @@ def make_splits(
     A row is held out once at most, and never while a row of the same unit trains.
     """
     if getattr(cv, "n_repeats", 1) > 1:
-        warn("a row is held out only once, so only the first repeat of cv is trained")
+        warn(
+            "each row is held out only once, so only the first repeat of cv is used; use a "
+            "splitter without repeats"
+        )
     usable = _mask(rows, len(y))
     if is_number(cv) or (units is not None and assumes_independent_rows(cv)):
         splits = [*_deal(cv, y, rows, units, generator)]
@@ -86,8 +90,9 @@ def make_splits(
             kept.append((train, test))
     if not kept:
         raise ValueError(
-            f"cv leaves no rows to train on or none to hold out, of {len(rows)} samples; a row, "
-            "or a copy of it, cannot be on both sides of a split"
+            f"cv leaves no rows to train on or none to hold out, of {len(rows)} samples; a row and "
+            "its duplicates cannot be on both sides of a split, so give more distinct rows or "
+            "other splits"
         )
     return kept
 
@@ -180,7 +185,7 @@ def _stratified_folds(n_folds: int, y: Array) -> Array:
         return np.arange(len(y)) % n_folds
     fold = np.empty(len(y), np.int64)
     with warnings.catch_warnings():
-        # A class missing from some folds is handled: its columns abstain or answer a constant.
+        # A class missing from some folds is handled: its learners give a constant score.
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         splitter = model_selection.StratifiedKFold(min(n_folds, largest))
         for number, (_, test) in enumerate(splitter.split(y, y)):

@@ -71,7 +71,7 @@ def sparse_row(values: Array, features: Array, n_features: int) -> sparse.csr_ma
 def stack_used_features(
     learners: Mapping[int, BaseEstimator], intercepts: Array, n_features: int
 ) -> LinearColumns | None:
-    """The linear learners of these columns on the features that any uses, if those are few."""
+    """These linear learners, stacked on only the features that any uses, if those are few."""
     if n_features < _FEWEST_FEATURES:
         return None
     is_used = np.zeros(n_features, bool)

@@ -61,7 +61,9 @@ def expect_dimensions(array: Rows, name: str, ndim: int) -> None:
         )
     advice = "."
     if name in ("X", "scores"):
-        advice = ". Reshape your data to a row for each case; one case is .reshape(1, -1)."
+        advice = (
+            ". Reshape your data to one row per sample; for a single sample, use .reshape(1, -1)."
+        )
     raise ValueError(f"{name} must be {ndim}-dimensional, but has shape {array.shape}{advice}")
 
 
@@ -107,7 +109,7 @@ def _describe_non_number(array: Array) -> str:
         try:
             float(value)
         except (TypeError, ValueError, OverflowError):
-            return f"but holds {value!s:.40} at {_place(*index)}; convert or fill that"
+            return f"but holds {value!s:.40} at {_place(*index)}; convert or fill that value"
     return f"but has dtype {array.dtype}"
 
 

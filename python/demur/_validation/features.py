@@ -42,9 +42,9 @@ class Features(Versioned):
                 return take_columns(X, self._places(labels))
             if are_shuffled_numbers(labels):
                 raise ValueError(
-                    f"the columns of X are numbered {list(labels)}, but the model has no such "
-                    "numbers to match them with; put them in the order of the training data, and "
-                    "pass X.to_numpy()"
+                    f"the columns of X are numbered {list(labels)}, but the model was not fitted "
+                    "on columns with those numbers; put them in the order of the training data, "
+                    "and pass X.to_numpy()"
                 )
         if self.count is None:
             return X if hasattr(X, "__len__") or hasattr(X, "shape") else as_array(X, "X")
@@ -71,7 +71,7 @@ class Features(Versioned):
             return True
         if any(isinstance(label, str) for label in labels):
             return self.names is not None
-        # Columns that only count are read as those of an array.
+        # Columns with the default numbers 0, 1, 2, ... are read by position, as in an array.
         return self.labels is not None and labels != tuple(range(len(labels)))
 
     def _places(self, labels: tuple[Hashable, ...]) -> list[int]:
@@ -82,7 +82,7 @@ class Features(Versioned):
             extra = [name for name in place if name not in fitted]
             raise ValueError(
                 f"the columns of X differ from the model's feature names: it lacks {missing} and "
-                f"has {extra or 'no other name'} besides; select the features, each once"
+                f"has the extra columns {extra}; select exactly the fitted features, each once"
             )
         return [place[name] for name in fitted]
 

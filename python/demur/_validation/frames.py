@@ -100,7 +100,7 @@ def date_columns(X: "Rows") -> list[Hashable]:
 
 
 def axis_labels(values: object) -> tuple[tuple[Hashable, ...], ...]:
-    """The labels along each axis of a frame or series. An axis that only counts has none."""
+    """The labels along each axis of a frame or series. A default index has none."""
     if hasattr(values, "iloc") and hasattr(values, "axes"):
         return tuple(() if _is_default_index(axis) else tuple(axis) for axis in values.axes)
     names = column_names(values)

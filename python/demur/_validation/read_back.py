@@ -58,7 +58,7 @@ def read_back_numbers(values: ArrayLike, classes: Array, name: str, allows_new: 
     is_new = numbers == len(classes)
     if is_new.any() and (is_new.all() or not allows_new):
         raise ValueError(
-            f"{name} holds {found[is_new.argmax()]!r}, which is none of the model's classes "
+            f"{name} holds {found[is_new.argmax()]!r}, which is not one of the model's classes "
             f"{np.array2string(classes, threshold=12, separator=', ')}"
         )
     return np.asarray(numbers[inverse])

@@ -1,10 +1,10 @@
-"""For each feature, the least and the greatest value that is not far."""
+"""Fences: for each feature, the limits outside which a value is an outlier."""
 
 import numpy as np
 
 from ..._validation.arrays import Array
 
-# The share at each end of a feature that may be wild without moving its fences.
+# The fraction at each end of a feature that may be outliers without moving its fences.
 WILD_SHARE = 0.02
 # The share at each end that never moves them, so that a long thin tail hides no missing-value code.
 _TRIMMED_SHARE = 0.001

@@ -17,8 +17,9 @@ _FAR_SHARE = {"dense": 0.001, "sparse": 0.005}
 _TAIL_ROWS = 10
 # The slope, coupling and offset for a distance whose median is -1 and whose 95% quantile is 0.
 _DEFAULT_LINK = np.array([4.0, 0.0, -4.0])
-# The offset stays this far below the log-odds of this share of the rows. Else, where the classes
-# are seldom in doubt, the distance alone would rank the rows, and it says little of their errors.
+# The offset stays this far below the log-odds against the predicted class of this fraction of the
+# least confident rows. Otherwise, where the classes are well separated, the distance alone would
+# rank the rows, and it says little about their errors.
 _BELOW_DOUBTFUL = 2.0
 _DOUBTFUL_SHARE = 0.1
 # Examples of unknown rows are fitted as if they were this share, but none counts over 20 times.
@@ -28,7 +29,7 @@ _MOST_BOOST = 20.0
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """Rows' log distances, the log-odds against their winners, and which are unknown."""
+    """Rows' log distances, the log-odds against their predicted classes, and which are unknown."""
 
     distance: Array
     against: Array

@@ -1,4 +1,4 @@
-"""A bounded summary of the training rows: fences, and what each class looks like."""
+"""A size-limited summary of the training rows: outlier limits (fences) and class prototypes."""
 
 from dataclasses import dataclass
 
@@ -23,10 +23,10 @@ _FLOOR = 0.05
 # Rows of at least this many features, with at most this share filled, are treated as sparse.
 _SPARSE_FEATURES = 100
 _SPARSE_SHARE = 0.1
-# A sparse column that is filled this often has fences of its own, up to this many columns.
+# A sparse feature that is nonzero this often has its own fences, up to this many features.
 _COMMON_SHARE = 0.05
 _MOST_COMMON = 1024
-# The columns that are kept for each class of sparse rows.
+# The number of features that are kept for each class of sparse rows.
 _PROFILE_COLUMNS = 1024
 
 
@@ -112,7 +112,7 @@ def _fit_dense(X: Array, y: Array, weights: Array, n_classes: int) -> DenseSumma
 
 def _fit_sparse(X: sparse.csr_array, y: Array, weights: Array, n_classes: int) -> SparseSummary:
     n_features = X.shape[1]
-    # Only the columns in use take part, however many there are.
+    # Only the features in use take part, however many there are.
     used, place = np.unique(X.indices, return_inverse=True)
     X = sparse.csr_array((X.data, place, X.indptr), (len(y), max(len(used), 1)))
     row = np.repeat(np.arange(len(y)), np.diff(X.indptr))
@@ -127,7 +127,7 @@ def _fit_sparse(X: sparse.csr_array, y: Array, weights: Array, n_classes: int) -
     for means in np.split(profiles.data, profiles.indptr[1:-1]):
         means[np.argsort(-np.round(means, 12), kind="stable")[_PROFILE_COLUMNS:]] = 0
     profiles.eliminate_zeros()
-    # The root keeps a class's few most frequent columns from outweighing all its others.
+    # The root keeps a class's few most frequent features from outweighing all its others.
     mean_rows = profiles.data
     masses = np.repeat(np.bincount(y, weights, n_classes), np.diff(profiles.indptr))
     mean_overlap = masses @ mean_rows**1.5 / weights.sum()
@@ -147,7 +147,7 @@ def _fit_sparse(X: sparse.csr_array, y: Array, weights: Array, n_classes: int) -
 def _sparse_fences(
     X: sparse.csr_array, y: Array, weights: Array, entry_weights: Array
 ) -> tuple[Array, Array, Array]:
-    """The columns with fences of their own, those fences, and last the ones that others share."""
+    """The features with their own fences, those fences, and last the ones that others share."""
     filled = np.bincount(X.indices, entry_weights, X.shape[1])
     fullest = np.argsort(-filled, kind="stable")[:_MOST_COMMON]
     common = np.sort(fullest[filled[fullest] >= _COMMON_SHARE * weights.sum()])

@@ -1,4 +1,4 @@
-"""How far an error-reject curve may be from that of the population."""
+"""The pointwise confidence band of an error-reject curve."""
 
 from dataclasses import dataclass
 

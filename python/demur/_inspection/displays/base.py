@@ -20,7 +20,7 @@ class Display:
                 import matplotlib.pyplot as plt
             except ImportError as error:
                 raise ImportError(
-                    "plots need matplotlib; install it, or demur's extra 'plot'"
+                    "plots need matplotlib; install it, or install demur[plot]"
                 ) from error
             ax = plt.subplots(layout="constrained", **figure_options)[1]
         self.ax_ = ax

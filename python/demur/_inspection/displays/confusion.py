@@ -30,26 +30,44 @@ _REJECTED_COLOR = (0.9, 0.9, 0.9, 1.0)
 
 @public
 class RejectConfusionDisplay(Display):
-    """A confusion matrix with a last column for the rejected rows.
+    """Plot of a confusion matrix with an extra column for the rejected rows.
 
-    Wrong answers are red, right ones blue and rejections grey. Of many classes, only those in the
-    commonest confusions are drawn.
+    Errors are red, correct predictions blue and rejections grey. Create one with `from_estimator`
+    or `from_predictions`. It needs matplotlib.
 
     Parameters
     ----------
-    matrix : array of shape (K, K + 1)
-        As from `reject_confusion_matrix`.
-    classes : sequence of K labels
-        The names of its rows.
+    matrix : array-like of shape (n_classes, n_classes + 1)
+        The result of `reject_confusion_matrix`.
+    classes : sequence of labels
+        The label of each row of `matrix`.
     unknown : label, optional
-        The one among them that marks rows of no class.
+        The label in `classes` that marks rows of no known class.
 
     Attributes
     ----------
     shown_classes_ : list
-        The classes that were drawn, from the top.
-    image_, ax_, figure_
-        The artists, after `plot`.
+        The classes that were drawn, from top to bottom.
+    image_ : matplotlib.image.AxesImage
+        The image of the matrix.
+    ax_ : matplotlib.axes.Axes
+        The axes that were drawn on.
+    figure_ : matplotlib.figure.Figure
+        The figure that holds them.
+
+    See Also
+    --------
+    reject_confusion_matrix : Compute the matrix.
+
+    Examples
+    --------
+    >>> proba = [[0.9, 0.1], [0.55, 0.45], [0.2, 0.8], [0.3, 0.7]]
+    >>> y = [0, 1, 1, 1]
+    >>> model = RejectClassifier("precomputed", reject=MaxReject(0.25)).fit(proba, y)
+    >>> display = RejectConfusionDisplay.from_predictions(y, model.decide(proba))
+    >>> display.matrix
+    array([[1, 0, 0],
+           [0, 2, 1]])
     """
 
     def __init__(
@@ -70,26 +88,28 @@ class RejectConfusionDisplay(Display):
         ax: "Axes | None" = None,
         max_classes: int | None = _MAX_CLASSES,
     ) -> Self:
-        """Draws the decisions of a fitted model on some rows.
+        """Plot the confusion matrix of a fitted model on labelled rows.
 
         Parameters
         ----------
         estimator : estimator
-            A fitted demur model, or a `Pipeline` or search that ends in one.
-        X : array, frame, sparse matrix or texts
-            Rows that it was not fitted on.
-        y : array of shape (n,)
-            Their true labels.
-        sample_weight : array of shape (n,), optional
-            How much each row counts.
-        ax : matplotlib Axes, optional
-            As in `plot`.
+            A fitted demur estimator, or a `Pipeline` or fitted search that ends in one.
+        X : array-like, DataFrame or sparse matrix
+            Rows that the model was not trained on.
+        y : array-like of shape (n_samples,)
+            The true labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Row weights. A row with weight w counts as w copies of that row.
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw on. By default a new figure is created.
         max_classes : int or None, default=30
-            As in `plot`.
+            With more classes than this, only the most confused ones are drawn, and the column
+            "other classes" holds their remaining predictions. None draws every class.
 
         Returns
         -------
         RejectConfusionDisplay
+            The display, already plotted.
         """
         classes = last_step(estimator)._fitted.classes
         return cls.from_predictions(
@@ -114,44 +134,53 @@ class RejectConfusionDisplay(Display):
         ax: "Axes | None" = None,
         max_classes: int | None = _MAX_CLASSES,
     ) -> Self:
-        """Draws decisions that were already made.
+        """Plot the confusion matrix of existing decisions.
 
         Parameters
         ----------
-        y_true : array of shape (n,)
+        y_true : array-like of shape (n_samples,)
             The true labels.
         decisions : Decisions
-            What `decide` gave for the same rows.
-        classes, sample_weight, unknown : optional
-            As in `reject_confusion_matrix`.
-        ax : matplotlib Axes, optional
-            As in `plot`.
+            The result of `decide` for the same rows.
+        classes : array-like of shape (n_classes,), optional
+            The labels, in the order to list them. By default the sorted labels that occur.
+        sample_weight : array-like of shape (n_samples,), optional
+            Row weights. A row with weight w counts as w copies of that row.
+        unknown : label, optional
+            The estimator's `unknown` label. Such rows are errors if accepted. The label is listed
+            last, unless `classes` contains it. It is required if `classes` leaves it out, or if its
+            type differs from that of the classes.
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw on. By default a new figure is created.
         max_classes : int or None, default=30
-            As in `plot`.
+            With more classes than this, only the most confused ones are drawn, and the column
+            "other classes" holds their remaining predictions. None draws every class.
 
         Returns
         -------
         RejectConfusionDisplay
+            The display, already plotted.
         """
         tally = Tally(y_true, decisions, classes, sample_weight, unknown)
         display = cls(tally.matrix(), tally.classes, unknown=unknown)
         return display.plot(ax, max_classes=max_classes)
 
     def plot(self, ax: "Axes | None" = None, *, max_classes: int | None = _MAX_CLASSES) -> Self:
-        """Draws the matrix.
+        """Draw the matrix.
 
         Parameters
         ----------
-        ax : matplotlib Axes, optional
-            Where to draw. By default a new figure, large enough for every name and count.
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw on. By default a new figure is created, large enough for every name and
+            count.
         max_classes : int or None, default=30
-            With more classes than this, only those in the commonest confusions are drawn, and the
-            column "other answers" holds the rest of their rows. None draws every class.
+            With more classes than this, only the most confused ones are drawn, and the column
+            "other classes" holds their remaining predictions. None draws every class.
 
         Returns
         -------
         RejectConfusionDisplay
-            Itself.
+            This display.
         """
         n_labels = len(self.classes)
         n_classes = sum(label != self.unknown for label in self.classes)
@@ -161,7 +190,7 @@ class RejectConfusionDisplay(Display):
         self.shown_classes_ = [self.classes[place] for place in shown]
         names = [_shortened(name) for name in class_names(self.shown_classes_, self.unknown)]
         cells = _cut(self.matrix, shown) if is_cut else self.matrix
-        answers = [*names, "other answers", "rejected"] if is_cut else [*names, "rejected"]
+        answers = [*names, "other classes", "rejected"] if is_cut else [*names, "rejected"]
 
         is_own_figure = ax is None
         ax = self._axes(ax, figsize=_figure_inches(cells, answers))
@@ -169,12 +198,12 @@ class RejectConfusionDisplay(Display):
         self._draw_cells(cells, points)
         name_ticks(ax.xaxis, answers, most=len(answers), rotation=90, fontsize=points)
         name_ticks(ax.yaxis, names, most=len(names), fontsize=points)
-        ax.set(xlabel="Decision", ylabel="True class")
+        ax.set(xlabel="Predicted class", ylabel="True class")
         if is_cut:
             ax.set_title(
                 f"The most confused of {n_classes:,} classes, with "
                 f"{format_count(wrong_answers(cells).sum())} of the "
-                f"{format_count(wrong_answers(self.matrix).sum())} wrong answers",
+                f"{format_count(wrong_answers(self.matrix).sum())} errors",
                 fontsize=points + 1,
             )
         return self
@@ -183,7 +212,7 @@ class RejectConfusionDisplay(Display):
         ax = self.ax_
         n_rows, n_columns = cells.shape
         wrong = wrong_answers(cells)
-        # Right answers far outnumber wrong ones, so only the wrong ones set the scale.
+        # Correct predictions far outnumber errors, so only the errors set the colour scale.
         darkest = wrong.max() or 1
         self.image_ = ax.imshow(
             cells, cmap="Reds", vmin=0, vmax=darkest, aspect="auto", interpolation="nearest"
@@ -211,14 +240,14 @@ class RejectConfusionDisplay(Display):
 
 
 def _most_confused(matrix: Array, limit: int) -> list[int]:
-    """The classes of the commonest confusions, side by side, and then the most rejected."""
+    """The classes of the most common confusions, side by side, and then the most rejected."""
     confused = [place for pair in commonest_confusions(matrix) for place in pair]
     rejected = np.argsort(matrix[:, -1], kind="stable")[::-1].tolist()
     return list(dict.fromkeys(confused + rejected))[:limit]
 
 
 def _cut(matrix: Array, shown: list[int]) -> Array:
-    """The rows of some classes, with all other answers in one column."""
+    """The rows of some classes, with all other predicted classes in one column."""
     rows = matrix[shown]
     others = np.delete(rows[:, :-1], shown, axis=1).sum(axis=1)
     return np.column_stack([rows[:, shown], others, rows[:, -1]])

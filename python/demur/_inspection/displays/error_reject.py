@@ -30,32 +30,64 @@ Entries: TypeAlias = list[tuple[Any, str]]
 # With more curves than this, only the model's own has a colour and a name.
 _MOST_NAMED = 6
 _BAND_LABEL = "95% interval at each threshold"
-_AXIS_LABELS = {"error": "Wrong and accepted, of all rows", "risk": "Wrong, of accepted rows"}
+_AXIS_LABELS = {
+    "error": "Error (accepted and wrong, % of all rows)",
+    "risk": "Risk (wrong, % of accepted rows)",
+}
 
 
 @public
 class ErrorRejectDisplay(Display):
-    """Error-reject curves, with the target, the operating point and a confidence band.
+    """Plot of error-reject curves, with the targets, the operating point and a confidence band.
 
-    The band needs the rows, so only `from_estimator` and `from_predictions` draw one. Several
-    curves also get their hull.
+    Create one with `from_estimator` or `from_predictions`; only those draw the band, because it
+    needs the rows. With several curves, their convex hull is drawn too. It needs matplotlib.
 
     Parameters
     ----------
     curves : sequence of ErrorRejectCurve
-        As from `error_reject_curve`.
+        The results of `error_reject_curve`.
     names : sequence of str, optional
-        Their names in the legend.
-    operating_point : (reject, error, risk), optional
-        The point to mark.
+        The name of each curve in the legend.
+    operating_point : (float, float, float), optional
+        The reject rate, error and risk of a point to mark.
     target : rule or list of rules, optional
-        Each `MaxReject`, and each `MaxRisk` without `labels`, is drawn as a line. Other rules bound
-        nothing that these axes show.
+        Each `MaxReject`, and each `MaxRisk` without `labels`, is drawn as a line. Other rules limit
+        rates that these axes do not show.
 
     Attributes
     ----------
-    lines_, hull_line_, point_, band_, target_lines_, ax_, figure_
-        The artists, after `plot`.
+    hull : ErrorRejectHull
+        The lower convex hull of the curves.
+    lines_ : list of matplotlib.lines.Line2D
+        The curves.
+    hull_line_ : matplotlib.lines.Line2D or None
+        The hull, if it is drawn.
+    point_ : matplotlib.lines.Line2D or None
+        The marker of the operating point, if it is drawn.
+    band_ : matplotlib.collections.PolyCollection or None
+        The confidence band, if it is drawn.
+    target_lines_ : list of matplotlib.lines.Line2D
+        The targets.
+    ax_ : matplotlib.axes.Axes
+        The axes that were drawn on.
+    figure_ : matplotlib.figure.Figure
+        The figure that holds them.
+
+    See Also
+    --------
+    error_reject_curve : Compute a curve.
+
+    Examples
+    --------
+    >>> y_true = ["cat", "dog", "cat", "dog"]
+    >>> y_pred = ["cat", "dog", "cat", "cat"]
+    >>> confidence = [0.9, 0.8, 0.75, 0.25]
+    >>> display = ErrorRejectDisplay.from_predictions(
+    ...     y_true, y_pred, confidence, threshold=0.5, target=MaxRisk(0.1), measure="risk"
+    ... )
+    >>> display.point_.get_xydata()
+    array([[0.25, 0.  ]])
     """
 
     def __init__(
@@ -88,28 +120,30 @@ class ErrorRejectDisplay(Display):
         name: str | None = None,
         **options: Any,
     ) -> Self:
-        """Draws a fitted model's curve, its targets, and where its rule lands on some rows.
+        """Plot a fitted model's curve, its targets, and its operating point on labelled rows.
 
-        A decoder with several values of rho gets a curve for each.
+        A `TrimmedLossDecoder` gets a curve for each value of `rho`. A curve uses one threshold for
+        all classes, so under per-class rules the operating point can lie off it.
 
         Parameters
         ----------
         estimator : estimator
-            A fitted demur model, or a `Pipeline` or search that ends in one.
-        X : array, frame, sparse matrix or texts
-            Rows that it was not fitted on.
-        y : array of shape (n,)
-            Their true labels.
-        sample_weight : array of shape (n,), optional
-            How much each row counts. The band uses the effective number of rows.
+            A fitted demur estimator, or a `Pipeline` or fitted search that ends in one.
+        X : array-like, DataFrame or sparse matrix
+            Rows that the model was not trained on.
+        y : array-like of shape (n_samples,)
+            The true labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Row weights. The confidence band uses the effective sample size.
         name : str, optional
-            The name in the legend; by default that of the model's class.
+            The name in the legend. By default the estimator's class name.
         **options
-            Passed to `plot`.
+            Passed to `plot`: `ax`, `max_reject`, `measure`, `band`, and line properties.
 
         Returns
         -------
         ErrorRejectDisplay
+            The display, already plotted.
         """
         model = last_step(estimator)
         X = transform(estimator, X)
@@ -151,28 +185,31 @@ class ErrorRejectDisplay(Display):
         name: str = "classifier",
         **options: Any,
     ) -> Self:
-        """Draws the curve of anyone's answers and confidences.
+        """Plot the curve of any predictions and confidences.
 
         Parameters
         ----------
-        y_true, y_pred : arrays of shape (n,)
-            The true labels and the answers.
-        confidence : array of shape (n,)
-            Greater is surer.
+        y_true : array-like of shape (n_samples,)
+            The true labels.
+        y_pred : array-like of shape (n_samples,)
+            The predicted labels.
+        confidence : array-like of shape (n_samples,)
+            Any score that is higher for predictions that are more likely to be correct.
         threshold : float, optional
-            Its point is marked.
+            A threshold whose operating point is marked.
         target : rule or list of rules, optional
-            Drawn as lines, such as `MaxRisk(0.02)`.
-        sample_weight : array of shape (n,), optional
-            How much each row counts. The band uses the effective number of rows.
+            Targets to draw as lines, such as `MaxRisk(0.02)`.
+        sample_weight : array-like of shape (n_samples,), optional
+            Row weights. The confidence band uses the effective sample size.
         name : str, default="classifier"
             The name in the legend.
         **options
-            Passed to `plot`.
+            Passed to `plot`: `ax`, `max_reject`, `measure`, `band`, and line properties.
 
         Returns
         -------
         ErrorRejectDisplay
+            The display, already plotted.
         """
         curve = error_reject_curve(y_true, y_pred, confidence, sample_weight=sample_weight)
         point = None
@@ -192,26 +229,28 @@ class ErrorRejectDisplay(Display):
         band: bool = True,
         **line_options: Any,
     ) -> Self:
-        """Draws the curves.
+        """Draw the curves.
 
         Parameters
         ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default a new figure. Displays may share axes.
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw on, which several displays may share. By default a new figure is
+            created.
         max_reject : float, default=1.0
-            Where the horizontal axis ends.
+            The reject rate at which the horizontal axis ends.
         measure : {"error", "risk"}, default="error"
-            Wrong answers as a share of all rows, or of the accepted. Only "error" has a hull.
+            Whether to show accepted wrong predictions as a fraction of all rows or of the accepted
+            rows. Only "error" has a hull.
         band : bool, default=True
-            Whether to shade the exact 95% interval. It holds at each threshold on its own, and not
-            for the whole curve at once.
+            Whether to shade the exact 95% confidence interval. It holds at each threshold
+            separately, not for the whole curve at once.
         **line_options
-            Passed to matplotlib for each curve.
+            Passed to matplotlib's `plot` for each curve.
 
         Returns
         -------
         ErrorRejectDisplay
-            Itself.
+            This display.
         """
         expect_choice(measure, "measure", tuple(_AXIS_LABELS))
         ax = self._axes(ax)
@@ -222,7 +261,9 @@ class ErrorRejectDisplay(Display):
         shared += self._draw_targets(measure)
         entries += [entry for entry in shared if not self._is_in_legend(entry[1])]
 
-        ax.set(xlabel="Rejected, of all rows", ylabel=_AXIS_LABELS[measure], xlim=(0, max_reject))
+        ax.set(
+            xlabel="Reject rate (% of all rows)", ylabel=_AXIS_LABELS[measure], xlim=(0, max_reject)
+        )
         ax.autoscale_view(scalex=False)
         ax.set_ylim(bottom=0, auto=None)
         for axis in (ax.xaxis, ax.yaxis):

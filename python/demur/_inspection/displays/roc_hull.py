@@ -22,9 +22,42 @@ if TYPE_CHECKING:
 
 @public
 class RocHullDisplay(Display):
-    """A ROC convex hull, with the tangents that find the ends of a cost band.
+    """Plot of a ROC convex hull, with the tangents that give the ends of an abstention band.
 
-    `tangents` holds the false positive rate, true positive rate and slope of each.
+    Create one with `from_estimator` or `from_predictions`. It needs matplotlib.
+
+    Parameters
+    ----------
+    hull : RocHull
+        The result of `roc_hull`.
+    tangents : sequence of (float, float, float), default=()
+        The false positive rate, true positive rate and slope of each tangent. That of the band's
+        high end comes first.
+    band : array-like of shape (2,), optional
+        The band `(low, high)`, whose ends are shown in the legend.
+
+    Attributes
+    ----------
+    line_ : matplotlib.lines.Line2D
+        The hull.
+    tangent_lines_ : list of matplotlib.lines.Line2D
+        The tangents.
+    ax_ : matplotlib.axes.Axes
+        The axes that were drawn on.
+    figure_ : matplotlib.figure.Figure
+        The figure that holds them.
+
+    See Also
+    --------
+    roc_hull : Compute the hull.
+    cost_bands : Compute the band.
+
+    Examples
+    --------
+    >>> y_true, y_score = [0, 1, 0, 1], [1, 2, 3, 4]
+    >>> display = RocHullDisplay.from_predictions(y_true, y_score, costs=Costs(6, 3, 1, 1))
+    >>> display.band
+    array([1.5, 3.5])
     """
 
     def __init__(
@@ -50,11 +83,39 @@ class RocHullDisplay(Display):
         sample_weight: ArrayLike | None = None,
         ax: "Axes | None" = None,
     ) -> Self:
-        """One column's hull and best band on X, by default for the decoder's costs."""
+        """Plot the ROC hull of one binary learner of a fitted `ECOCClassifier`.
+
+        Only the rows of the classes that the learner was trained on are used. The band is the best
+        one for these rows, so it can differ from the decoder's.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted `ECOCClassifier`, or a `Pipeline` or fitted search that ends in one.
+        X : array-like, DataFrame or sparse matrix
+            Rows that the model was not trained on.
+        y : array-like of shape (n_samples,)
+            The true labels.
+        column : int
+            The index of the learner's code column.
+        costs : Costs or array-like of shape (n_learners, 4), optional
+            The costs that set the band. By default those of a `ROECOCDecoder`; with other decoders
+            no band is drawn.
+        sample_weight : array-like of shape (n_samples,), optional
+            Row weights. A row with weight w counts as w copies of that row.
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw on. By default a new figure is created.
+
+        Returns
+        -------
+        RocHullDisplay
+            The display, already plotted.
+        """
         model = last_step(estimator)
         if not 0 <= column < model.code_book_.shape[1]:
             raise ValueError(
-                f"column must be from 0 to {model.code_book_.shape[1] - 1}, not {column}"
+                "column must be the index of a code column, from 0 to "
+                f"{model.code_book_.shape[1] - 1}, not {column}"
             )
         # Unknown rows are on neither side.
         sides = np.r_[model.code_book_[:, column], 0][
@@ -84,7 +145,28 @@ class RocHullDisplay(Display):
         sample_weight: ArrayLike | None = None,
         ax: "Axes | None" = None,
     ) -> Self:
-        """The hull of any binary scores; with `costs`, also their band and its tangents."""
+        """Plot the ROC hull of any binary scores.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n_samples,)
+            The true labels.
+        y_score : array-like of shape (n_samples,)
+            Scores that are higher for the positive class.
+        costs : Costs, optional
+            Also find the abstention band with the lowest cost, and draw its tangents.
+        pos_label : label, optional
+            The positive class. It is required unless the labels are {0, 1} or {-1, 1}.
+        sample_weight : array-like of shape (n_samples,), optional
+            Row weights. A row with weight w counts as w copies of that row.
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw on. By default a new figure is created.
+
+        Returns
+        -------
+        RocHullDisplay
+            The display, already plotted.
+        """
         positive = positives(y_true, pos_label)
         scores = as_floats(y_score, "y_score", 1).astype(float)
         hull = roc_hull(positive, scores, sample_weight=sample_weight)
@@ -110,6 +192,18 @@ class RocHullDisplay(Display):
         return cls(hull, tangents=tangents, band=band).plot(ax)
 
     def plot(self, ax: "Axes | None" = None) -> Self:
+        """Draw the hull and its tangents.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw on. By default a new figure is created.
+
+        Returns
+        -------
+        RocHullDisplay
+            This display.
+        """
         ax = self._axes(ax)
         (self.line_,) = ax.plot(self.hull.fpr, self.hull.tpr, ".-")
         self.tangent_lines_ = []

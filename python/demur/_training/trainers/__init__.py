@@ -1,4 +1,4 @@
-"""Ways to train the learners of all columns, for each split and then for good."""
+"""Ways to train all binary learners of a code, for each split and then on all rows."""
 
 from .base import Trainer
 from .general import GeneralTrainer

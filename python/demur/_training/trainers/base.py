@@ -14,7 +14,7 @@ from ..splits import Split
 
 @dataclass(frozen=True)
 class Trainer(ABC):
-    """Trains a learner for each column of a code."""
+    """Trains a binary learner for each code column."""
 
     learner: BaseEstimator
     n_jobs: int | None

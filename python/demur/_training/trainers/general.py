@@ -1,4 +1,4 @@
-"""The trainer for any learner: one call of its `fit` for each column and split."""
+"""The trainer for any learner: one call of its `fit` for each code column and split."""
 
 import copy
 from collections.abc import Iterator
@@ -93,7 +93,7 @@ def _train_piece(
     held: Rows,
     keep: bool,
 ) -> tuple[list[BaseEstimator], Array | None]:
-    """The learners of some columns, if they are to be kept, and their scores on `held`."""
+    """The learners of some code columns, if they are to be kept, and their scores on `held`."""
     estimators: list[BaseEstimator] = []
     kernel_rows = []
     validated = False
@@ -115,7 +115,7 @@ def _train_piece(
         part = training[rows]
         X = copy_rows(part.X) if overwrites else part.X
         learner = copy.deepcopy(template) if copies else clone(template)
-        # The features of such learners were checked once for all columns, and so are parameters.
+        # For such learners, the features and the parameters are validated only once.
         with config_context(
             assume_finite=known or None,
             skip_parameter_validation=validated or None,
@@ -139,15 +139,13 @@ def _fit_column(
         fit_learner(learner, X, positive, params)
     except ValueError as error:
         n_positive = int(positive.sum())
-        place = (
-            f"column {column} of the code ({n_positive} rows against {len(positive) - n_positive})"
-        )
+        place = f"code column {column} ({n_positive} rows against {len(positive) - n_positive})"
         if "nu is infeasible" not in str(error):
-            error.add_note(f"This is the learner of {place}.")
+            error.add_note(f"This happened while training the binary learner of {place}.")
             raise
         sides = np.bincount(positive, params.get("sample_weight"))
         raise ValueError(
-            f"nu is infeasible for {place}: it must be below twice the smaller side's share, here "
-            f"{2 * sides.min() / sides.sum():.3g}; lower nu, use code='ovo', whose sides are more "
-            "even, or use SVC"
+            f"nu is infeasible for {place}: it must be below twice the minority class's fraction "
+            f"of the rows, here {2 * sides.min() / sides.sum():.3g}; lower nu, use code='ovo', "
+            "whose binary problems are more balanced, or use SVC"
         ) from error

@@ -1,4 +1,4 @@
-"""The trainer that solves a linear learner's own objective for all columns and folds at once."""
+"""The trainer that solves a linear learner's objective for all code columns and folds at once."""
 
 from collections.abc import Iterator
 from numbers import Real
@@ -20,7 +20,7 @@ from .design import Design, Objective
 from .products import solve
 from .rounds import fitted_template, is_plain_problem, pose_rounds, with_solution
 
-# Columns are solved in batches with at most this many coefficients, and this many scores.
+# Learners are solved in batches with at most this many coefficients, and this many scores.
 _BATCH_COEFFICIENTS = 1 << 21
 _BATCH_SCORES = 1 << 24
 # With a looser tolerance, or fewer iterations than its default, a learner is meant to stop early.
@@ -59,7 +59,7 @@ class LinearTrainer(Trainer):
             for columns, batch in rounds.batches(size, self.verbose):
                 coefficients, steps, converged = solve(design, batch, data.n_threads)
                 if not converged:
-                    message = "a column's learner did not converge; scale the features, or lower C"
+                    message = "a binary learner did not converge; scale the features, or lower C"
                     warn(message, ConvergenceWarning)
                 own = constants[columns]
                 for solution in zip(coefficients[:, 0], steps[:, 0], own[:, 0], strict=True):

@@ -1,10 +1,10 @@
-"""Solving linear columns: by big matrix products where they share their rows, else one by one.
+"""Solving linear learners: together by matrix products if they share their rows, else singly.
 
-Columns that train on the same rows take a step together with two products, which BLAS does far
+Learners that train on the same rows take a step together with two products, which BLAS does far
 faster than as many passes over the rows. The method is nonlinear conjugate gradients (Polak and
-Ribiere) in float32. It is preconditioned by the Hessian that a column would have if all its rows
+Ribiere) in float32. It is preconditioned by the Hessian that a learner would have if all its rows
 had their mean curvature, which on the principal axes is diagonal. The core's Newton method solves
-all other columns, and finishes any that are left.
+all other learners, and finishes any that have not converged.
 """
 
 import numpy as np
@@ -24,12 +24,12 @@ _LEAST_TOLERANCE = 1e-11
 # A fold only scores its held-out rows, for which ten times the error is still about a hundredth.
 _FOLD_SLACK = 100
 _LARGEST_SQUARE = 1e12
-# The core reads the scores of a column as whole vectors of this many numbers.
+# The core reads a learner's scores as whole vectors of this many numbers.
 _ROW_MULTIPLE = 16
 
 
 def solve(design: Design, rounds: Rounds, n_threads: int | None) -> tuple[Array, Array, bool]:
-    """The coefficients and the steps of each column and round, and whether all converged."""
+    """The coefficients and the steps of each learner and round, and whether all converged."""
     shape = rounds.side_costs.shape[:2]
     coefficients = np.zeros((*shape, design.width))
     steps = np.zeros(shape, int)
@@ -52,7 +52,7 @@ def solve(design: Design, rounds: Rounds, n_threads: int | None) -> tuple[Array,
 
 
 def _share_their_rows(design: Design, rounds: Rounds) -> Array:
-    """The columns that are worth solving together: those that train on most rows."""
+    """The code columns that are worth solving together: those that train on most rows."""
     class_rows = np.bincount(rounds.labels, minlength=len(rounds.code))
     is_full = 2 * (class_rows @ (rounds.code != 0)) > len(rounds.labels)
     is_worthwhile = (
@@ -67,7 +67,7 @@ def _share_their_rows(design: Design, rounds: Rounds) -> Array:
 def _solve_together(
     design: Design, rounds: Rounds, n_threads: int | None
 ) -> tuple[Array, Array, Array]:
-    """The coefficients and steps of each column and round, and the columns that converged."""
+    """The coefficients and steps of each learner and round, and which learners converged."""
     axes, _, rotated = design.principal
     start = np.zeros((rounds.code.shape[1], design.width), np.float32)
     solutions = []
@@ -90,12 +90,12 @@ def _solve_together(
 def _minimise(
     design: Design, rows: Array, costs: Array, start: Array, tolerance: float, n_threads: int | None
 ) -> tuple[Array, Array]:
-    """The coefficients of one round, and the steps that each column took."""
+    """The coefficients of one round, and the steps that each learner took."""
     penalties = design.penalties.astype(np.float32)
     squares = design.principal[1].astype(np.float32)
     found = start.copy()
     steps = np.full(len(start), _MOST_STEPS)
-    # These hold only the columns that have not converged.
+    # These hold only the learners that have not converged.
     columns = np.arange(len(start))
     coefficients = start.copy()
     scores = start @ rows.T

@@ -1,4 +1,4 @@
-"""The trainer that solves RBF support vector machines for all columns and folds in the core."""
+"""The trainer that solves RBF support vector machines in the core, for all folds at once."""
 
 from collections.abc import Iterator, Sequence
 from numbers import Real

@@ -1,4 +1,4 @@
-"""What the trainers that solve all columns in the core share."""
+"""What the trainers that solve all binary learners in the core share."""
 
 import copy
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ class Rounds(NamedTuple):
         return self._replace(code=code, side_costs=self.side_costs[columns])
 
     def batches(self, size: int, verbose: int) -> Iterator[tuple[slice, "Rounds"]]:
-        """At most `size` columns at a time."""
+        """At most `size` code columns at a time."""
         n_columns, n_rounds, _ = self.side_costs.shape
         size = min(size, max(n_columns // 8, 8)) if verbose else size
         with training_progress(n_columns * n_rounds, verbose) as progress:
@@ -44,7 +44,7 @@ class Rounds(NamedTuple):
 
 
 def training_progress(n_fits: int, verbose: int) -> tqdm:
-    return tqdm(total=n_fits, desc="Training columns", unit="fit", disable=not verbose)
+    return tqdm(total=n_fits, desc="Training binary learners", unit="fit", disable=not verbose)
 
 
 def pose_rounds(
@@ -55,7 +55,7 @@ def pose_rounds(
     splits: list[Split],
     final_rows: Array | None,
 ) -> tuple[Rounds, Array]:
-    """The rounds, and for each column and round its constant score, or NaN if it has two sides."""
+    """The rounds, and each learner's constant score in each; NaN where it has both labels."""
     trained = [train for train, _ in splits]
     trained = trained if final_rows is None else [final_rows, *trained]
     weights = np.array([np.bincount(rows, minlength=len(data.y)) for rows in trained], float)
