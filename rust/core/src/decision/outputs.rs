@@ -2,6 +2,7 @@
 
 use crate::compute::take_front;
 use crate::error::{Result, expect_at_most, expect_size};
+use crate::simd::tile::MAX_LANES;
 
 /// What to report for every class.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -103,21 +104,37 @@ impl<'a, T> Outputs<'a, T> {
     }
 }
 
+/// Each of the `lanes` converted, and padded to the most lanes.
+#[inline(always)]
+pub(super) fn converted<T: Copy, U: Copy + Default>(
+    lanes: &[T],
+    convert: impl Fn(T) -> U,
+) -> [U; MAX_LANES] {
+    let mut values = [U::default(); MAX_LANES];
+    values.iter_mut().zip(lanes).for_each(|(value, &lane)| *value = convert(lane));
+    values
+}
+
 /// Writes the first `count` lanes from place `first` on, unless `output` is empty.
 #[inline(always)]
-pub(super) fn write_lanes<T: Copy, U>(
+pub(super) fn write_lanes<T: Copy, U: Copy + Default>(
     output: &mut [U],
-    first: usize,
-    count: usize,
+    [first, count]: [usize; 2],
     lanes: &[T],
     convert: impl Fn(T) -> U,
 ) {
-    // A whole tile has a length known at compile time, and becomes vector stores.
-    if count == lanes.len()
-        && let Some(places) = output.get_mut(first..first + lanes.len())
-    {
-        places.iter_mut().zip(lanes).for_each(|(place, &lane)| *place = convert(lane));
-    } else if let Some(places) = output.get_mut(first..first + count) {
-        places.iter_mut().zip(lanes).for_each(|(place, &lane)| *place = convert(lane));
+    let Some(places) = output.get_mut(first..first + count) else { return };
+    // Converted apart from the output and copied at a fixed length, the lanes stay in vectors.
+    let values = converted(lanes, convert);
+    if count == lanes.len() {
+        places.copy_from_slice(&values[..lanes.len()]);
+    } else {
+        write_part(places, values);
     }
+}
+
+#[cold]
+#[inline(never)]
+fn write_part<U: Copy>(places: &mut [U], values: [U; MAX_LANES]) {
+    places.copy_from_slice(&values[..places.len()]);
 }

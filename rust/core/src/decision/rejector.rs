@@ -1,19 +1,21 @@
 //! From the losses of the classes to labels, confidences and probabilities.
 
+use std::f64::consts::LOG2_E;
+
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::confidence::Confidence;
 use super::costs::ExpectedCosts;
-use super::outputs::{Outputs, Table, write_lanes};
-use super::saturation;
+use super::outputs::{Outputs, Table, converted, write_lanes};
+use super::saturation::{self, odds_against};
 use super::shortlist::write_shortlists;
 use crate::decoders::top_two::{TopTwo, is_class, top_two};
 use crate::error::{Result, expect_all, expect_size};
 use crate::familiarity::{Link, Waiting};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, constant, lanes_of, splat};
-use crate::simd::math::exp;
+use crate::simd::math::decay;
 use crate::simd::tile::{MAX_LANES, store};
 
 /// A tile as a decoder leaves it.
@@ -30,8 +32,8 @@ pub(crate) struct Decoded<'a, S: Simd, T: Real> {
 #[derive(Debug, Clone)]
 pub struct Rejector<T> {
     confidence: Confidence,
-    /// Probabilities are the softmax of minus the losses times this.
-    inverse_temperature: T,
+    /// A class's probability halves this often with each unit of its loss.
+    halvings: T,
     /// One for all answers, or one for each.
     thresholds: Vec<f64>,
     costs: Option<ExpectedCosts<T>>,
@@ -55,9 +57,9 @@ impl<T: Real> Rejector<T> {
             value > 0.0 && value.is_finite()
         })?;
         expect_all("threshold", thresholds, "a number", |value| !value.is_nan())?;
-        let inverse = temperature.recip().clamp(1.0 / T::MAX.wide(), T::MAX.wide());
+        let halvings = (LOG2_E / temperature).clamp(1.0 / T::MAX.wide(), T::MAX.wide());
         let thresholds = thresholds.to_vec();
-        Ok(Self { confidence, inverse_temperature: T::of(inverse), thresholds, costs: None })
+        Ok(Self { confidence, halvings: T::of(halvings), thresholds, costs: None })
     }
 
     /// Labels become the classes of least expected cost, and the confidence becomes the expected
@@ -106,8 +108,8 @@ impl<T: Real> Rejector<T> {
             self.write_table(simd, &decoded, probabilities, outputs, rows);
         }
         let mut top = decoded.top;
-        write_lanes(outputs.loss, first, count, top.loss.as_slice(), |loss| loss);
-        write_lanes(outputs.margin, first, count, top.margin.as_slice(), |margin| margin);
+        write_lanes(outputs.loss, rows, top.loss.as_slice(), |loss| loss);
+        write_lanes(outputs.margin, rows, top.margin.as_slice(), |margin| margin);
 
         let wants_confidence = !(outputs.confidence.is_empty() && outputs.rejected.is_empty());
         if let Some(costs) = &self.costs {
@@ -125,13 +127,13 @@ impl<T: Real> Rejector<T> {
             let measure = Measure::Plain(of_rejecting - top.loss, costs.unit);
             self.write_confidences::<S>(measure, top.label, outputs, rows);
         } else if wants_confidence {
-            let measure = self.measure(simd, &decoded, probabilities);
+            let measure = self.measure(simd, &decoded);
             self.write_confidences::<S>(measure, top.label, outputs, rows);
         }
 
         let class_number = |class: T| class.pattern() as i64;
-        write_lanes(outputs.label, first, count, top.label.as_slice(), class_number);
-        write_lanes(outputs.runner_up, first, count, top.runner_up.as_slice(), class_number);
+        write_lanes(outputs.label, rows, top.label.as_slice(), class_number);
+        write_lanes(outputs.runner_up, rows, top.runner_up.as_slice(), class_number);
         let length = outputs.shortlist_length;
         if length > 0 {
             let shortlists = &mut outputs.shortlists[first * length..][..count * length];
@@ -191,12 +193,7 @@ impl<T: Real> Rejector<T> {
     }
 
     #[inline(always)]
-    fn measure<S: Simd>(
-        &self,
-        simd: S,
-        decoded: &Decoded<'_, S, T>,
-        scratch: &mut [Lanes<T, S>],
-    ) -> Measure<Lanes<T, S>> {
+    fn measure<S: Simd>(&self, simd: S, decoded: &Decoded<'_, S, T>) -> Measure<Lanes<T, S>> {
         let Decoded { losses, top, are_probabilities, .. } = decoded;
         match (self.confidence, are_probabilities) {
             (Confidence::Margin, _) => Measure::Plain(top.tie_break + top.margin, 1.0),
@@ -207,15 +204,9 @@ impl<T: Real> Rejector<T> {
                 Measure::TopOrMinusOdds(saturation::top_or_minus_odds::<S, T>(simd, losses, top))
             }
             (Confidence::Probability | Confidence::Odds, false) => {
-                let mut odds = self.odds_against(simd, losses, top, scratch);
+                let mut odds = odds_against(simd, losses, top, top.loss, self.halvings);
                 if self.confidence == Confidence::Odds {
-                    odds = saturation::odds_of_losses(
-                        simd,
-                        odds,
-                        losses,
-                        top,
-                        self.inverse_temperature,
-                    );
+                    odds = saturation::odds_of_losses(simd, odds, losses, top, self.halvings);
                 }
                 Measure::Odds(odds)
             }
@@ -228,34 +219,30 @@ impl<T: Real> Rejector<T> {
         measure: Measure<Lanes<T, S>>,
         labels: Lanes<T, S>,
         outputs: &mut Outputs<'_, T>,
-        [first, count]: [usize; 2],
+        rows: [usize; 2],
     ) {
-        let lanes = Lanes::<T, S>::LEN;
-        let confidences = &mut [0.0; MAX_LANES][..lanes];
-        match measure {
+        let confidences = match measure {
             Measure::Plain(values, unit) => {
-                write_lanes(confidences, 0, lanes, values.as_slice(), |value| value.wide() * unit);
+                converted(values.as_slice(), |value| value.wide() * unit)
             }
-            Measure::Odds(odds) => {
-                write_lanes(confidences, 0, lanes, odds.as_slice(), |odds| {
-                    1.0 / (1.0 + odds.wide())
-                });
-            }
+            Measure::Odds(odds) => converted(odds.as_slice(), |odds| 1.0 / (1.0 + odds.wide())),
             Measure::TopOrMinusOdds(values) => {
                 let widen = |value: f64| if value > 0.0 { value } else { 1.0 / (1.0 - value) };
-                write_lanes(confidences, 0, lanes, values.as_slice(), |value| widen(value.wide()));
+                converted(values.as_slice(), |value| widen(value.wide()))
             }
-        }
-        write_lanes(outputs.confidence, first, count, confidences, |confidence| confidence);
+        };
+        let confidences = &confidences[..Lanes::<T, S>::LEN];
+        write_lanes(outputs.confidence, rows, confidences, |confidence| confidence);
         if let [threshold] = self.thresholds[..] {
-            write_lanes(outputs.rejected, first, count, confidences, |value| value < threshold);
-        } else if let Some(places) = outputs.rejected.get_mut(first..first + count) {
-            for ((rejected, &confidence), label) in
-                places.iter_mut().zip(&*confidences).zip(labels.as_slice())
-            {
-                *rejected = confidence < self.thresholds[label.pattern() as usize];
-            }
+            return write_lanes(outputs.rejected, rows, confidences, |value| value < threshold);
         }
+        let thresholds =
+            converted(labels.as_slice(), |label| self.thresholds[label.pattern() as usize]);
+        let mut rejected = [false; MAX_LANES];
+        for (lane, &confidence) in confidences.iter().enumerate() {
+            rejected[lane] = confidence < thresholds[lane];
+        }
+        write_lanes(outputs.rejected, rows, &rejected[..confidences.len()], |rejected| rejected);
     }
 
     /// The table ranks by loss, even where costs choose another label.
@@ -288,26 +275,13 @@ impl<T: Real> Rejector<T> {
         if decoded.are_probabilities {
             return negate::<S, T>(decoded.losses, probabilities);
         }
-        let odds = self.odds_against(simd, decoded.losses, &decoded.top, probabilities);
-        let share = (odds + T::of(1.0)).recip();
-        probabilities.iter_mut().for_each(|probability| *probability *= share);
-    }
-
-    /// Writes each class's probability over the winner's, and returns the sum of the others'.
-    #[inline(always)]
-    fn odds_against<S: Simd>(
-        &self,
-        simd: S,
-        losses: &[Lanes<T, S>],
-        top: &TopTwo<S, T>,
-        ratios: &mut [Lanes<T, S>],
-    ) -> Lanes<T, S> {
-        let mut odds = constant::<S, T>(simd, 0.0);
-        for (class, (ratio, &loss)) in ratios.iter_mut().zip(losses).enumerate() {
-            *ratio = exp::<S, T>(simd, (top.loss - loss) * self.inverse_temperature);
-            odds = is_class::<S, T>(simd, top.label, class).select(odds, odds + *ratio);
+        let mut total = constant::<S, T>(simd, 0.0);
+        for (ratio, &loss) in probabilities.iter_mut().zip(&*decoded.losses) {
+            *ratio = decay::<S, T>(simd, (decoded.top.loss - loss) * self.halvings);
+            total += *ratio;
         }
-        odds
+        let share = total.recip();
+        probabilities.iter_mut().for_each(|probability| *probability *= share);
     }
 }
 

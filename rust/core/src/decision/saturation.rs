@@ -13,7 +13,7 @@ use fearless_simd::prelude::*;
 use crate::decoders::top_two::{TopTwo, is_class};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, constant};
-use crate::simd::math::{exp, ln};
+use crate::simd::math::{decay, ln};
 
 const FLOOR_BITS: u32 = 34;
 const FLOOR: f64 = 1.0 / (1u64 << FLOOR_BITS) as f64;
@@ -24,26 +24,43 @@ fn compressed<S: Simd, T: Real>(simd: S, log_odds: Lanes<T, S>) -> Lanes<T, S> {
     constant::<S, T>(simd, FLOOR) / (ln::<S, T>(simd, excess + T::of(1.0)) + T::of(1.0))
 }
 
-/// The `odds` of a softmax over minus `losses` times `inverse_temperature`, kept apart.
+/// The summed probability of all classes but the winner, over that of a class with the loss `of`.
+///
+/// A probability halves `halvings` times with each unit of loss.
+#[inline(always)]
+pub(super) fn odds_against<S: Simd, T: Real>(
+    simd: S,
+    losses: &[Lanes<T, S>],
+    top: &TopTwo<S, T>,
+    of: Lanes<T, S>,
+    halvings: T,
+) -> Lanes<T, S> {
+    let zero = constant::<S, T>(simd, 0.0);
+    let mut odds = zero;
+    for (class, &loss) in losses.iter().enumerate() {
+        let ratio = decay::<S, T>(simd, (of - loss) * halvings);
+        odds += is_class::<S, T>(simd, top.label, class).select(zero, ratio);
+    }
+    odds
+}
+
+/// The `odds` against the winner, kept apart.
 #[inline(always)]
 pub(super) fn odds_of_losses<S: Simd, T: Real>(
     simd: S,
     odds: Lanes<T, S>,
     losses: &[Lanes<T, S>],
     top: &TopTwo<S, T>,
-    inverse_temperature: T,
+    halvings: T,
 ) -> Lanes<T, S> {
     let saturated = odds.simd_lt(T::of(FLOOR));
     if !saturated.any_true() {
         return odds;
     }
     // Relative to the runner-up, the sum cannot underflow.
-    let mut rivals = constant::<S, T>(simd, 0.0);
-    for (class, &loss) in losses.iter().enumerate() {
-        let ratio = exp::<S, T>(simd, (top.runner_up_loss - loss) * inverse_temperature);
-        rivals = is_class::<S, T>(simd, top.label, class).select(rivals, rivals + ratio);
-    }
-    let log_odds = top.margin * inverse_temperature - ln::<S, T>(simd, rivals.max(T::of(1.0)));
+    let rivals = odds_against(simd, losses, top, top.runner_up_loss, halvings);
+    let lead = top.margin * (halvings * T::of(LN_2));
+    let log_odds = lead - ln::<S, T>(simd, rivals.max(T::of(1.0)));
     saturated.select(compressed::<S, T>(simd, log_odds), odds)
 }
 

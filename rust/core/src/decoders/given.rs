@@ -34,20 +34,23 @@ impl ClassColumns {
         Ok(Self { classes, order: order.iter().map(|&column| column as usize).collect() })
     }
 
-    /// A class's loss is minus its score.
+    /// A class's loss is minus its score. The losses overwrite the scores, or else `spare`.
     #[inline(always)]
-    pub(crate) fn decode<S: Simd, T: Real>(
+    pub(crate) fn decode<'a, S: Simd, T: Real>(
         &self,
         simd: S,
-        scores: &[Lanes<T, S>],
-        losses: &mut [Lanes<T, S>],
-    ) -> TopTwo<S, T> {
-        if self.order.is_empty() {
-            losses.iter_mut().zip(scores).for_each(|(loss, &score)| *loss = -score);
+        scores: &'a mut [Lanes<T, S>],
+        spare: &'a mut [Lanes<T, S>],
+    ) -> (&'a mut [Lanes<T, S>], TopTwo<S, T>) {
+        let losses = if self.order.is_empty() {
+            scores.iter_mut().for_each(|score| *score = -*score);
+            scores
         } else {
-            losses.iter_mut().zip(&self.order).for_each(|(loss, &column)| *loss = -scores[column]);
-        }
-        top_two::<S, T>(simd, losses)
+            spare.iter_mut().zip(&self.order).for_each(|(loss, &column)| *loss = -scores[column]);
+            spare
+        };
+        let top = top_two::<S, T>(simd, losses);
+        (losses, top)
     }
 }
 

@@ -39,7 +39,8 @@ pub(crate) fn top_two<S: Simd, T: Real>(simd: S, losses: &[Lanes<T, S>]) -> TopT
         let class = Lanes::<T, S>::from_bits(counter);
         let is_first = value.simd_lt(loss);
         let is_second = value.simd_lt(runner_up_loss);
-        runner_up = is_first.select(label, is_second.select(class, runner_up));
+        // In this order, each running value waits for one step a class, not two.
+        runner_up = is_second.select(is_first.select(label, class), runner_up);
         label = is_first.select(class, label);
         runner_up_loss = runner_up_loss.min(value.max(loss));
         loss = loss.min(value);

@@ -248,17 +248,23 @@ impl<T: Real> Model<T> {
                 max_abs = lanes::max_abs::<S, T>(simd, scores);
             }
             let mut refused = reader.invalid;
-            let top = match &self.decoder {
+            // Only a learned decoder has a second look, and reads its scores again.
+            let (losses, top, scores) = match &self.decoder {
                 Decoder::Loss(decoder) => {
                     let scratch = &mut scratch[..decoding.scratch];
-                    decoder.decode(simd, scores, max_abs, scratch, losses, every_class)
+                    let top = decoder.decode(simd, scores, max_abs, scratch, losses, every_class);
+                    (&mut *losses, top, &[][..])
                 }
-                Decoder::Learned(decoder) => decoder.decode(simd, scores, max_abs, scratch, losses),
+                Decoder::Learned(decoder) => {
+                    let top = decoder.decode(simd, scores, max_abs, scratch, losses);
+                    (&mut *losses, top, &*scores)
+                }
                 Decoder::Logits(classes) => {
                     if !max_abs.is_finite().all_true() {
                         refused |= given::bound_logits::<S, T>(scores);
                     }
-                    classes.decode::<S, T>(simd, scores, losses)
+                    let (losses, top) = classes.decode::<S, T>(simd, scores, losses);
+                    (losses, top, &[][..])
                 }
                 Decoder::Probabilities(classes) => {
                     let [invalid, zero] = given::check_probabilities::<S, T>(simd, scores);
@@ -267,7 +273,8 @@ impl<T: Real> Model<T> {
                         return Err(Error::NotProbabilities { row: first + lane });
                     }
                     refused |= invalid | zero;
-                    classes.decode::<S, T>(simd, scores, losses)
+                    let (losses, top) = classes.decode::<S, T>(simd, scores, losses);
+                    (losses, top, &[][..])
                 }
                 Decoder::Passthrough(_) => {
                     if !outputs.table.is_empty() {

@@ -32,10 +32,18 @@ pub(super) fn bits<S: Simd, T: Real>(simd: S, value: T) -> Bits<T, S> {
 #[inline(always)]
 pub(crate) fn max_abs<S: Simd, T: Real>(simd: S, values: &[Lanes<T, S>]) -> Lanes<T, S> {
     // As integers, magnitudes keep their order and NaN ranks above them all.
-    let mut largest = bits(simd, T::default());
-    for value in values {
-        largest = largest.max(value.abs().to_bits());
+    let mut largest = [bits(simd, T::default()); 2];
+    let (pairs, last) = values.as_chunks::<2>();
+    for pair in pairs {
+        for (largest, value) in largest.iter_mut().zip(pair) {
+            *largest = largest.max(value.abs().to_bits());
+        }
     }
+    let largest = last.iter().fold(
+        largest[0].max(largest[1]),
+        #[inline(always)]
+        |largest, value| largest.max(value.abs().to_bits()),
+    );
     Lanes::<T, S>::from_bits(largest)
 }
 

@@ -7,36 +7,70 @@ use fearless_simd::prelude::*;
 use super::lanes::{Lanes, bits, constant};
 use crate::real::Real;
 
-const INVERSE_FACTORIALS: [f64; 13] = {
-    let mut terms = [1.0; 13];
-    let mut power = 1;
-    while power < terms.len() {
-        terms[power] = terms[power - 1] / power as f64;
-        power += 1;
+/// `(2^x - 1) / x` between -1/2 and 1/2, with the least relative error of `2^x`: 9e-8 and 2e-16.
+const SINGLE_SERIES: [f64; 5] = [
+    0.693_146_977_581_999_6,
+    0.240_222_420_742_128_57,
+    0.055_507_337_678_716_406,
+    0.009_671_513_151_641_437,
+    0.001_326_471_979_680_821,
+];
+const DOUBLE_SERIES: [f64; 10] = [
+    0.693_147_180_559_949_2,
+    0.240_226_506_959_091_04,
+    0.055_504_108_664_481_72,
+    0.009_618_129_107_982_924,
+    0.001_333_355_822_581_488,
+    1.540_352_999_448_432_5e-4,
+    1.525_265_942_005_833_5e-5,
+    1.321_565_348_897_605_5e-6,
+    1.020_832_430_556_162_3e-7,
+    7.038_195_989_895_796e-9,
+];
+
+/// Adding this rounds to a whole number, and leaves it as a biased exponent in the low bits.
+#[inline(always)]
+fn rounder<T: Real>() -> T {
+    T::of(1.5 * (1u64 << T::FRACTION_BITS) as f64 + f64::from(T::BIAS))
+}
+
+/// `2^(whole + rest * unit)`, from `rounded`, which is `whole` plus the [`rounder`].
+#[inline(always)]
+fn power_of_two<S: Simd, T: Real>(
+    simd: S,
+    rounded: Lanes<T, S>,
+    rest: Lanes<T, S>,
+    unit: f64,
+) -> Lanes<T, S> {
+    let terms: &[f64] = if T::BITS == 32 { &SINGLE_SERIES } else { &DOUBLE_SERIES };
+    let term = |power: usize| terms[power - 1] * unit.powi(power as i32);
+    let mut series = constant::<S, T>(simd, term(terms.len()));
+    for power in (1..terms.len()).rev() {
+        series = series.mul_add(rest, T::of(term(power)));
     }
-    terms
-};
+    series.mul_add(rest, T::of(1.0))
+        * Lanes::<T, S>::from_bits(rounded.to_bits() << T::FRACTION_BITS)
+}
 
 /// `e^x` to a few units in the last place. It is 0 or infinite slightly before it would have to be.
-///
-/// With `x = whole * ln 2 + rest`, it is `2^whole` times a short Taylor series in `rest`.
 #[inline(always)]
 pub(crate) fn exp<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
     let bias = f64::from(T::BIAS);
     let x = x.max(T::of(-bias * LN_2)).min(T::of((bias + 1.0) * LN_2));
-    // Adding this rounds to a whole number, and leaves the biased exponent in the low bits.
-    let magic = T::of(1.5 * (1u64 << T::FRACTION_BITS) as f64 + bias);
-    let shifted = x.mul_add(T::of(LOG2_E), magic);
-    let whole = shifted - magic;
+    let rounded = x.mul_add(T::of(LOG2_E), rounder::<T>());
+    let whole = rounded - rounder::<T>();
     // The first part of ln 2 has so few bits that its product is exact.
     let rest = whole.mul_add(T::of(-355.0 / 512.0), x);
     let rest = whole.mul_add(T::of(2.121_944_400_546_905_8e-4), rest);
-    let degree = if T::BITS == 32 { 6 } else { 12 };
-    let mut series = constant::<S, T>(simd, INVERSE_FACTORIALS[degree]);
-    for power in (0..degree).rev() {
-        series = series.mul_add(rest, T::of(INVERSE_FACTORIALS[power]));
-    }
-    series * Lanes::<T, S>::from_bits(shifted.to_bits() << T::FRACTION_BITS)
+    power_of_two::<S, T>(simd, rounded, rest, LOG2_E)
+}
+
+/// `2^x` for `x` up to 0. Where `x` is a product anyway, this spares a third of [`exp`].
+#[inline(always)]
+pub(crate) fn decay<S: Simd, T: Real>(simd: S, x: Lanes<T, S>) -> Lanes<T, S> {
+    let x = x.max(T::of(-f64::from(T::BIAS)));
+    let rounded = x + rounder::<T>();
+    power_of_two::<S, T>(simd, rounded, x - (rounded - rounder::<T>()), 1.0)
 }
 
 /// `ln((1 + s) / (1 - s))` by its series.

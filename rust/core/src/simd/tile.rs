@@ -8,13 +8,15 @@
 //!   entries.
 //! - Nothing past the end of a row is read. Its last vector is moved back to overlap the one
 //!   before, and a row shorter than a vector is read as a head and a tail that overlap.
+//! - Short rows with no gaps between them are read as whole vectors. The same shuffles transpose
+//!   those too, whatever the width, as each doubles an entry's place modulo the last place.
 //! - When only half of a square is kept, the compiler drops half of the shuffles.
 //! - Later rows are prefetched, because the processor does not guess reads that jump between lines.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::lanes::Lanes;
+use super::lanes::{Lanes, splat};
 use super::prefetch::prefetch;
 use crate::matrix::{Matrix, Order};
 use crate::real::Real;
@@ -119,12 +121,71 @@ fn load_rows<S: Simd, T: Real>(
     let lanes = Lanes::<T, S>::LEN;
     let columns = matrix.columns();
     let ahead = (ROW_PREFETCH / size_of::<T>()).max(lanes * matrix.stride());
+    if let Some(entries) = matrix.packed().filter(|_| count == lanes) {
+        let entries = &entries[first * columns..];
+        macro_rules! by_width {
+            ($($width:literal)*) => {
+                match columns {
+                    $($width if $width < lanes => return load_packed::<S, T, $width>(simd, entries, tile),)*
+                    _ => {}
+                }
+            };
+        }
+        by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    }
     let mut rows = [matrix.line(first); MAX_LANES];
     for (lane, row) in rows[..lanes].iter_mut().enumerate() {
         *row = matrix.line(first + lane.min(count - 1));
     }
     // No rows follow a tile that is not full.
     gather(simd, &rows, if count == lanes { ahead } else { 0 }, &mut tile[..columns]);
+}
+
+/// Loads a full tile from the front of `entries`, which are rows of `WIDTH`.
+#[inline(always)]
+fn load_packed<S: Simd, T: Real, const WIDTH: usize>(
+    simd: S,
+    entries: &[T],
+    tile: &mut [Lanes<T, S>],
+) {
+    let lanes = Lanes::<T, S>::LEN;
+    let entries = &entries[..WIDTH * lanes];
+    let mut vectors = [splat(simd, T::default()); WIDTH];
+    for (vector, entries) in vectors.iter_mut().zip(entries.chunks_exact(lanes)) {
+        prefetch(entries, ROW_PREFETCH / size_of::<T>());
+        *vector = Lanes::<T, S>::from_slice(simd, entries);
+    }
+    // Written out, because a loop here would keep the vectors out of the registers.
+    let vectors = shuffled(vectors);
+    let vectors = if lanes >= 4 { shuffled(vectors) } else { vectors };
+    let vectors = if lanes >= 8 { shuffled(vectors) } else { vectors };
+    let vectors = if lanes >= 16 { shuffled(vectors) } else { vectors };
+    tile[..WIDTH].copy_from_slice(&vectors);
+}
+
+/// The first half of all entries, interleaved with the second half.
+#[inline(always)]
+fn shuffled<S: Simd, V: SimdBase<S>, const COUNT: usize>(before: [V; COUNT]) -> [V; COUNT] {
+    let mut after = before;
+    for pair in 0..COUNT.div_ceil(2) {
+        let mut partner = before[COUNT / 2 + pair];
+        // With an odd count, the second half starts in the middle of a vector.
+        if COUNT % 2 == 1 {
+            let next = before[(COUNT / 2 + pair + 1).min(COUNT - 1)];
+            partner = match V::LEN {
+                2 => partner.slide::<1>(next),
+                4 => partner.slide::<2>(next),
+                8 => partner.slide::<4>(next),
+                _ => partner.slide::<8>(next),
+            };
+        }
+        let (low, high) = before[pair].interleave(partner);
+        after[2 * pair] = low;
+        if 2 * pair + 1 < COUNT {
+            after[2 * pair + 1] = high;
+        }
+    }
+    after
 }
 
 /// Loads a row of the tile's length for each lane, and prefetches what lies `ahead` of each.
