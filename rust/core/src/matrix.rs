@@ -146,6 +146,20 @@ impl<'a, T: Copy> Matrix<'a, T> {
         unsafe { std::slice::from_raw_parts(self.start.add(index * self.stride), length) }
     }
 
+    /// Some rows of a row-major matrix by their place among those, checked once for all of them.
+    ///
+    /// A place past the last of them gives the last.
+    #[inline(always)]
+    pub(crate) fn rows_from(&self, [first, count]: [usize; 2]) -> impl Fn(usize) -> &'a [T] + Copy {
+        let Self { start, stride, shape: [rows, columns], order, .. } = *self;
+        assert!(order == Order::RowMajor && columns > 0 && first < rows);
+        let last = (count - 1).min(rows - first - 1);
+        // SAFETY: these are lines of the matrix, and only columns are ever scattered.
+        move |place| unsafe {
+            std::slice::from_raw_parts(start.add((first + place.min(last)) * stride), columns)
+        }
+    }
+
     pub(crate) fn lines(self) -> impl Iterator<Item = &'a [T]> {
         let [lines, _] = self.order.lines(self.shape);
         (0..lines).map(move |index| self.line(index))

@@ -2,13 +2,15 @@
 
 mod confidence;
 mod costs;
+mod decoded;
 mod outputs;
 mod rejector;
 mod saturation;
 mod shortlist;
+mod table;
 
 pub use confidence::Confidence;
 pub use costs::ExpectedCosts;
+pub(crate) use decoded::Decoded;
 pub use outputs::{Outputs, Table};
-pub(crate) use rejector::Decoded;
 pub use rejector::Rejector;

@@ -1,7 +1,11 @@
 //! Where the results of a call go.
 
+use fearless_simd::prelude::*;
+
 use crate::compute::take_front;
 use crate::error::{Result, expect_at_most, expect_size};
+use crate::real::Real;
+use crate::simd::lanes::Lanes;
 use crate::simd::tile::MAX_LANES;
 
 /// What to report for every class.
@@ -104,37 +108,24 @@ impl<'a, T> Outputs<'a, T> {
     }
 }
 
-/// Each of the `lanes` converted, and padded to the most lanes.
+/// Writes `count` rows of a strip from place `first` on, unless `output` is empty.
 #[inline(always)]
-pub(super) fn converted<T: Copy, U: Copy + Default>(
-    lanes: &[T],
-    convert: impl Fn(T) -> U,
-) -> [U; MAX_LANES] {
-    let mut values = [U::default(); MAX_LANES];
-    values.iter_mut().zip(lanes).for_each(|(value, &lane)| *value = convert(lane));
-    values
-}
-
-/// Writes the first `count` lanes from place `first` on, unless `output` is empty.
-#[inline(always)]
-pub(super) fn write_lanes<T: Copy, U: Copy + Default>(
+pub(super) fn write_lanes<S: Simd, T: Real, U: Copy>(
     output: &mut [U],
     [first, count]: [usize; 2],
-    lanes: &[T],
-    convert: impl Fn(T) -> U,
+    mut tiles: impl Iterator<Item = Lanes<T, S>>,
+    convert: impl Fn(T) -> U + Copy,
 ) {
+    let lanes = Lanes::<T, S>::LEN;
     let Some(places) = output.get_mut(first..first + count) else { return };
-    // Converted apart from the output and copied at a fixed length, the lanes stay in vectors.
-    let values = converted(lanes, convert);
-    if count == lanes.len() {
-        places.copy_from_slice(&values[..lanes.len()]);
-    } else {
-        write_part(places, values);
+    let (whole, rest) = places.split_at_mut(count - count % lanes);
+    for places in whole.chunks_exact_mut(lanes) {
+        let Some(tile) = tiles.next() else { return };
+        // Converted apart from the output and copied at a fixed length, the lanes stay in vectors.
+        let values: [U; MAX_LANES] = std::array::from_fn(|lane| convert(tile[lane % lanes]));
+        places.copy_from_slice(&values[..lanes]);
     }
-}
-
-#[cold]
-#[inline(never)]
-fn write_part<U: Copy>(places: &mut [U], values: [U; MAX_LANES]) {
-    places.copy_from_slice(&values[..places.len()]);
+    if let Some(tile) = tiles.next() {
+        rest.iter_mut().zip(tile.as_slice()).for_each(|(place, &lane)| *place = convert(lane));
+    }
 }

@@ -1,32 +1,25 @@
 //! From the losses of the classes to labels, confidences and probabilities.
 
+use std::convert::identity;
 use std::f64::consts::LOG2_E;
+use std::iter::once;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::confidence::Confidence;
 use super::costs::ExpectedCosts;
-use super::outputs::{Outputs, Table, converted, write_lanes};
+use super::decoded::Decoded;
+use super::outputs::{Outputs, write_lanes};
 use super::saturation::{self, odds_against};
 use super::shortlist::write_shortlists;
-use crate::decoders::top_two::{TopTwo, is_class, top_two};
+use super::table::{negate, write_softmax, write_table};
+use crate::decoders::top_two::{TopTwo, top_two};
 use crate::error::{Result, expect_all, expect_size};
 use crate::familiarity::{Link, Waiting};
 use crate::real::Real;
-use crate::simd::lanes::{Lanes, constant, lanes_of, splat};
-use crate::simd::math::decay;
-use crate::simd::tile::{MAX_LANES, store};
-
-/// A tile as a decoder leaves it.
-pub(crate) struct Decoded<'a, S: Simd, T: Real> {
-    pub losses: &'a mut [Lanes<T, S>],
-    pub top: TopTwo<S, T>,
-    /// Whether the losses are already minus the probabilities.
-    pub are_probabilities: bool,
-    /// A bit for each row that has no answer, and is rejected whatever the threshold.
-    pub refused: u64,
-}
+use crate::simd::lanes::{Lanes, constant, lanes_of};
+use crate::simd::tile::{MAX_LANES, MAX_STRIP_ROWS};
 
 /// How losses become probabilities, a confidence and a rejection.
 #[derive(Debug, Clone)]
@@ -37,16 +30,6 @@ pub struct Rejector<T> {
     /// One for all answers, or one for each.
     thresholds: Vec<f64>,
     costs: Option<ExpectedCosts<T>>,
-}
-
-/// A tile's confidences, in the form that keeps their precision until they are widened to `f64`.
-enum Measure<V> {
-    /// The confidence in this unit.
-    Plain(V, f64),
-    /// The odds against the winner.
-    Odds(V),
-    /// The top probability, or if not positive, minus the odds against the winner.
-    TopOrMinusOdds(V),
 }
 
 impl<T: Real> Rejector<T> {
@@ -76,8 +59,9 @@ impl<T: Real> Rejector<T> {
         expect_size("costs", "columns", priced, classes)
     }
 
-    pub(crate) fn scratch(&self, classes: usize) -> usize {
-        classes + self.costs.as_ref().map_or(0, |costs| costs.product.padded_outputs())
+    pub(crate) fn scratch(&self, classes: usize, tiles: usize) -> usize {
+        let of_costs = self.costs.as_ref().map_or(0, |costs| costs.product.padded_outputs());
+        (classes + of_costs).max(tiles)
     }
 
     pub(crate) fn work(&self, classes: usize) -> usize {
@@ -92,7 +76,7 @@ impl<T: Real> Rejector<T> {
             || self.costs.is_some()
     }
 
-    /// Writes the results of a tile whose `count` rows start at row `first` of the outputs.
+    /// Writes the results of a strip whose `count` rows start at row `first` of the outputs.
     #[simd]
     pub(crate) fn decide<S: Simd>(
         &self,
@@ -102,45 +86,55 @@ impl<T: Real> Rejector<T> {
         outputs: &mut Outputs<'_, T>,
         rows @ [first, count]: [usize; 2],
     ) {
-        let classes = decoded.losses.len();
-        let (probabilities, expected_costs) = scratch.split_at_mut(classes);
         if !outputs.table.is_empty() {
-            self.write_table(simd, &decoded, probabilities, outputs, rows);
+            write_table(simd, &decoded, self.halvings, scratch, outputs, rows);
         }
-        let mut top = decoded.top;
-        write_lanes(outputs.loss, rows, top.loss.as_slice(), |loss| loss);
-        write_lanes(outputs.margin, rows, top.margin.as_slice(), |margin| margin);
+        let tops = decoded.tops.iter();
+        write_lanes::<S, T, _>(outputs.loss, rows, tops.clone().map(|top| top.loss), identity);
+        write_lanes::<S, T, _>(outputs.margin, rows, tops.map(|top| top.margin), identity);
 
-        let wants_confidence = !(outputs.confidence.is_empty() && outputs.rejected.is_empty());
-        if let Some(costs) = &self.costs {
-            match &costs.recalibration {
-                Some(recalibration) => {
-                    let Decoded { losses, are_probabilities, .. } = &decoded;
-                    recalibration.apply(simd, losses, top.loss, *are_probabilities, probabilities);
+        if self.costs.is_some() || !(outputs.confidence.is_empty() && outputs.rejected.is_empty()) {
+            let mut spare;
+            let confidences = match outputs.confidence.get_mut(first..first + count) {
+                Some(places) => places,
+                None => {
+                    spare = [0.0; MAX_STRIP_ROWS];
+                    &mut spare[..count]
                 }
-                None => self.write_probabilities(simd, &decoded, probabilities),
+            };
+            match &self.costs {
+                Some(costs) => self.weigh_costs(simd, costs, &mut decoded, scratch, confidences),
+                None => self.measure(simd, &decoded, scratch, confidences),
             }
-            costs.product.apply(simd, probabilities, expected_costs);
-            let of_rejecting = expected_costs[classes];
-            decoded.losses = &mut expected_costs[..classes];
-            top = top_two::<S, T>(simd, decoded.losses);
-            let measure = Measure::Plain(of_rejecting - top.loss, costs.unit);
-            self.write_confidences::<S>(measure, top.label, outputs, rows);
-        } else if wants_confidence {
-            let measure = self.measure(simd, &decoded);
-            self.write_confidences::<S>(measure, top.label, outputs, rows);
+            if let Some(rejected) = outputs.rejected.get_mut(first..first + count) {
+                self.reject(simd, confidences, decoded.tops, rejected);
+            }
         }
 
         let class_number = |class: T| class.pattern() as i64;
-        write_lanes(outputs.label, rows, top.label.as_slice(), class_number);
-        write_lanes(outputs.runner_up, rows, top.runner_up.as_slice(), class_number);
+        let tops = decoded.tops.iter();
+        write_lanes::<S, T, _>(
+            outputs.label,
+            rows,
+            tops.clone().map(|top| top.label),
+            class_number,
+        );
+        write_lanes::<S, T, _>(
+            outputs.runner_up,
+            rows,
+            tops.map(|top| top.runner_up),
+            class_number,
+        );
         let length = outputs.shortlist_length;
         if length > 0 {
             let shortlists = &mut outputs.shortlists[first * length..][..count * length];
-            write_shortlists::<S, T>(simd, decoded.losses, top, shortlists, length);
+            let of_tiles = shortlists.chunks_mut(Lanes::<T, S>::LEN * length);
+            for ((losses, top), shortlists) in decoded.tiles_mut().zip(of_tiles) {
+                write_shortlists::<S, T>(simd, losses, *top, shortlists, length);
+            }
         }
-        for lane in lanes_of(decoded.refused).take_while(|&lane| lane < count) {
-            outputs.refuse(first + lane, self.least_confidence());
+        for row in lanes_of(decoded.refused).take_while(|&row| row < count) {
+            outputs.refuse(first + row, self.least_confidence());
         }
     }
 
@@ -192,120 +186,95 @@ impl<T: Real> Rejector<T> {
         if self.gives_probability() { 0.0 } else { f64::MIN }
     }
 
+    /// Writes each row's confidence. It is widened last, and in the form that keeps its digits.
     #[inline(always)]
-    fn measure<S: Simd>(&self, simd: S, decoded: &Decoded<'_, S, T>) -> Measure<Lanes<T, S>> {
-        let Decoded { losses, top, are_probabilities, .. } = decoded;
-        match (self.confidence, are_probabilities) {
-            (Confidence::Margin, _) => Measure::Plain(top.tie_break + top.margin, 1.0),
-            (Confidence::Loss, _) | (Confidence::Probability, true) => {
-                Measure::Plain(top.tie_break - top.loss, 1.0)
+    fn measure<S: Simd>(
+        &self,
+        simd: S,
+        decoded: &Decoded<'_, S, T>,
+        scratch: &mut [Lanes<T, S>],
+        confidences: &mut [f64],
+    ) {
+        let measures = &mut scratch[..decoded.tops.len()];
+        let kind = (self.confidence, decoded.are_probabilities);
+        for (measure, (losses, top)) in measures.iter_mut().zip(decoded.tiles()) {
+            *measure = match kind {
+                (Confidence::Margin, _) => top.tie_break + top.margin,
+                (Confidence::Loss, _) | (Confidence::Probability, true) => top.tie_break - top.loss,
+                (Confidence::Odds, true) => {
+                    saturation::top_or_minus_odds::<S, T>(simd, losses, top)
+                }
+                (Confidence::Probability, false) => {
+                    odds_against(simd, losses, top, top.loss, self.halvings)
+                }
+                (Confidence::Odds, false) => {
+                    saturation::odds_of_losses(simd, losses, top, self.halvings)
+                }
+            };
+        }
+        let rows = [0, confidences.len()];
+        let measures = measures.iter().copied();
+        let of_odds = |odds: T| 1.0 / (1.0 + odds.wide());
+        match kind {
+            (Confidence::Probability | Confidence::Odds, false) => {
+                write_lanes::<S, T, _>(confidences, rows, measures, of_odds);
             }
             (Confidence::Odds, true) => {
-                Measure::TopOrMinusOdds(saturation::top_or_minus_odds::<S, T>(simd, losses, top))
+                let widen =
+                    |value: T| if value > T::default() { value.wide() } else { of_odds(-value) };
+                write_lanes::<S, T, _>(confidences, rows, measures, widen);
             }
-            (Confidence::Probability | Confidence::Odds, false) => {
-                let mut odds = odds_against(simd, losses, top, top.loss, self.halvings);
-                if self.confidence == Confidence::Odds {
-                    odds = saturation::odds_of_losses(simd, odds, losses, top, self.halvings);
-                }
-                Measure::Odds(odds)
-            }
+            _ => write_lanes::<S, T, _>(confidences, rows, measures, T::wide),
         }
     }
 
-    #[inline(always)]
-    fn write_confidences<S: Simd>(
+    /// Replaces the losses by the expected costs, and writes what answering saves over rejecting.
+    #[simd]
+    fn weigh_costs<S: Simd>(
         &self,
-        measure: Measure<Lanes<T, S>>,
-        labels: Lanes<T, S>,
-        outputs: &mut Outputs<'_, T>,
-        rows: [usize; 2],
+        simd: S,
+        costs: &ExpectedCosts<T>,
+        decoded: &mut Decoded<'_, S, T>,
+        scratch: &mut [Lanes<T, S>],
+        confidences: &mut [f64],
     ) {
-        let confidences = match measure {
-            Measure::Plain(values, unit) => {
-                converted(values.as_slice(), |value| value.wide() * unit)
+        let are_probabilities = decoded.are_probabilities;
+        for ((losses, top), confidences) in
+            decoded.tiles_mut().zip(confidences.chunks_mut(Lanes::<T, S>::LEN))
+        {
+            let (probabilities, expected) = scratch.split_at_mut(losses.len());
+            match &costs.recalibration {
+                Some(own) => own.apply(simd, losses, top.loss, are_probabilities, probabilities),
+                None if are_probabilities => negate::<S, T>(losses, probabilities),
+                None => write_softmax::<S, T>(simd, losses, top.loss, self.halvings, probabilities),
             }
-            Measure::Odds(odds) => converted(odds.as_slice(), |odds| 1.0 / (1.0 + odds.wide())),
-            Measure::TopOrMinusOdds(values) => {
-                let widen = |value: f64| if value > 0.0 { value } else { 1.0 / (1.0 - value) };
-                converted(values.as_slice(), |value| widen(value.wide()))
-            }
-        };
-        let confidences = &confidences[..Lanes::<T, S>::LEN];
-        write_lanes(outputs.confidence, rows, confidences, |confidence| confidence);
+            costs.product.apply(simd, probabilities, expected);
+            losses.copy_from_slice(&expected[..losses.len()]);
+            *top = top_two::<S, T>(simd, losses);
+            let saving = once(expected[losses.len()] - top.loss);
+            let rows = [0, confidences.len()];
+            write_lanes::<S, T, _>(confidences, rows, saving, |saving| saving.wide() * costs.unit);
+        }
+    }
+
+    #[simd]
+    fn reject<S: Simd>(
+        &self,
+        _: S,
+        confidences: &[f64],
+        tops: &[TopTwo<S, T>],
+        rejected: &mut [bool],
+    ) {
+        let lanes = Lanes::<T, S>::LEN;
         if let [threshold] = self.thresholds[..] {
-            return write_lanes(outputs.rejected, rows, confidences, |value| value < threshold);
+            for (rejected, &confidence) in rejected.iter_mut().zip(confidences) {
+                *rejected = confidence < threshold;
+            }
+            return;
         }
-        let thresholds =
-            converted(labels.as_slice(), |label| self.thresholds[label.pattern() as usize]);
-        let mut rejected = [false; MAX_LANES];
-        for (lane, &confidence) in confidences.iter().enumerate() {
-            rejected[lane] = confidence < thresholds[lane];
-        }
-        write_lanes(outputs.rejected, rows, &rejected[..confidences.len()], |rejected| rejected);
-    }
-
-    /// The table ranks by loss, even where costs choose another label.
-    #[inline(always)]
-    fn write_table<S: Simd>(
-        &self,
-        simd: S,
-        decoded: &Decoded<'_, S, T>,
-        table: &mut [Lanes<T, S>],
-        outputs: &mut Outputs<'_, T>,
-        [first, count]: [usize; 2],
-    ) {
-        let output = &mut outputs.table[first * table.len()..];
-        match outputs.table_kind {
-            Table::Losses => return store(simd, decoded.losses, count, output),
-            Table::Scores => negate::<S, T>(decoded.losses, table),
-            Table::Probabilities => self.write_probabilities(simd, decoded, table),
-        }
-        make_argmax::<S, T>(simd, table, decoded.top.label);
-        store(simd, table, count, output);
-    }
-
-    #[inline(always)]
-    fn write_probabilities<S: Simd>(
-        &self,
-        simd: S,
-        decoded: &Decoded<'_, S, T>,
-        probabilities: &mut [Lanes<T, S>],
-    ) {
-        if decoded.are_probabilities {
-            return negate::<S, T>(decoded.losses, probabilities);
-        }
-        let mut total = constant::<S, T>(simd, 0.0);
-        for (ratio, &loss) in probabilities.iter_mut().zip(&*decoded.losses) {
-            *ratio = decay::<S, T>(simd, (decoded.top.loss - loss) * self.halvings);
-            total += *ratio;
-        }
-        let share = total.recip();
-        probabilities.iter_mut().for_each(|probability| *probability *= share);
-    }
-}
-
-#[inline(always)]
-fn negate<S: Simd, T: Real>(values: &[Lanes<T, S>], negated: &mut [Lanes<T, S>]) {
-    for (negated, &value) in negated.iter_mut().zip(values) {
-        *negated = -value;
-    }
-}
-
-/// Makes the first greatest entry the winner's, moving it by a rounding error if it must.
-#[inline(always)]
-fn make_argmax<S: Simd, T: Real>(simd: S, table: &mut [Lanes<T, S>], winner: Lanes<T, S>) {
-    let mut top = table[0];
-    let mut first = constant::<S, T>(simd, 0.0);
-    for (class, &entry) in table.iter().enumerate() {
-        first = entry.simd_gt(top).select(splat(simd, T::from_pattern(class as u64)), first);
-        top = top.max(entry);
-    }
-    let overtaken = first.to_bits().simd_ne(winner.to_bits());
-    if overtaken.any_true() {
-        let ahead = top + (top.abs() * T::of(T::EPSILON)).max(T::from_pattern(1));
-        for (class, entry) in table.iter_mut().enumerate() {
-            *entry = (overtaken & is_class::<S, T>(simd, winner, class)).select(ahead, *entry);
+        for (row, (rejected, &confidence)) in rejected.iter_mut().zip(confidences).enumerate() {
+            let label = tops[row / lanes].label[row % lanes];
+            *rejected = confidence < self.thresholds[label.pattern() as usize];
         }
     }
 }

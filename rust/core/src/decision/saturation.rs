@@ -44,15 +44,15 @@ pub(super) fn odds_against<S: Simd, T: Real>(
     odds
 }
 
-/// The `odds` against the winner, kept apart.
+/// The odds against the winner, kept apart.
 #[inline(always)]
 pub(super) fn odds_of_losses<S: Simd, T: Real>(
     simd: S,
-    odds: Lanes<T, S>,
     losses: &[Lanes<T, S>],
     top: &TopTwo<S, T>,
     halvings: T,
 ) -> Lanes<T, S> {
+    let odds = odds_against(simd, losses, top, top.loss, halvings);
     let saturated = odds.simd_lt(T::of(FLOOR));
     if !saturated.any_true() {
         return odds;

@@ -1,8 +1,9 @@
 //! Scores that are already those of the classes: logits or probabilities.
 
 use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 
-use super::top_two::{TopTwo, top_two};
+use super::top_two::{TopTwo, push_top_twos};
 use crate::error::{Error, Result, expect_size};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, constant};
@@ -35,22 +36,29 @@ impl ClassColumns {
     }
 
     /// A class's loss is minus its score. The losses overwrite the scores, or else `spare`.
-    #[inline(always)]
+    #[simd]
     pub(crate) fn decode<'a, S: Simd, T: Real>(
         &self,
         simd: S,
         scores: &'a mut [Lanes<T, S>],
         spare: &'a mut [Lanes<T, S>],
-    ) -> (&'a mut [Lanes<T, S>], TopTwo<S, T>) {
+        tops: &mut Vec<TopTwo<S, T>>,
+    ) -> &'a mut [Lanes<T, S>] {
         let losses = if self.order.is_empty() {
             scores.iter_mut().for_each(|score| *score = -*score);
             scores
         } else {
-            spare.iter_mut().zip(&self.order).for_each(|(loss, &column)| *loss = -scores[column]);
+            for (losses, scores) in spare.chunks_mut(self.classes).zip(scores.chunks(self.classes))
+            {
+                losses
+                    .iter_mut()
+                    .zip(&self.order)
+                    .for_each(|(loss, &column)| *loss = -scores[column]);
+            }
             spare
         };
-        let top = top_two::<S, T>(simd, losses);
-        (losses, top)
+        push_top_twos::<S, T>(simd, losses, self.classes, tops);
+        losses
     }
 }
 

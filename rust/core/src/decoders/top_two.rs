@@ -48,3 +48,16 @@ pub(crate) fn top_two<S: Simd, T: Real>(simd: S, losses: &[Lanes<T, S>]) -> TopT
     let margin = (runner_up_loss - loss).min(T::MAX);
     TopTwo { label, runner_up, loss, runner_up_loss, margin, tie_break: zero }
 }
+
+/// Appends the [`top_two`] of each tile of a strip.
+#[inline(always)]
+pub(crate) fn push_top_twos<S: Simd, T: Real>(
+    simd: S,
+    losses: &[Lanes<T, S>],
+    classes: usize,
+    tops: &mut Vec<TopTwo<S, T>>,
+) {
+    for tile in losses.chunks(classes) {
+        tops.push(top_two::<S, T>(simd, tile));
+    }
+}

@@ -96,7 +96,7 @@ impl<T: Real> DenseSummary<T> {
         tile: &mut [Lanes<T, S>],
     ) -> Lanes<T, S> {
         let (origin, prototypes) = &self.classes[class];
-        gather(simd, rows, 0, tile);
+        gather(simd, |lane| rows[lane], 0, tile);
         for (value, scaling) in tile.iter_mut().zip(scaling) {
             *value = (*value - scaling.center) * scaling.factor;
         }

@@ -22,13 +22,14 @@ use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use crate::compute::Compute;
+use crate::decoders::top_two::TopTwo;
 use crate::error::{Error, Result, expect_all, expect_size};
 use crate::input::{Input, Scaling};
 use crate::matrix::Order;
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, zeros};
 use crate::simd::math::{exp, ln};
-use crate::simd::tile::MAX_LANES;
+use crate::simd::tile::{MAX_LANES, tiles_of};
 
 /// Keeps the confidence of a row that is not far above that of one that is.
 const MAX_LOG_ODDS: f64 = 600.0;
@@ -186,13 +187,23 @@ impl Waiting {
         }
     }
 
-    /// Adds the rows from place `first` on, but for those with a bit in `refused`.
+    /// Adds a strip of `count` rows from place `first` on, but for those with a bit in `refused`.
     #[inline(always)]
-    pub fn push<T: Real>(&mut self, first: usize, labels: &[T], refused: u64) {
-        self.count += labels.len();
-        for (lane, label) in labels.iter().enumerate().filter(|(lane, _)| refused >> lane & 1 == 0)
-        {
-            self.by_class[label.pattern() as usize].push(first + lane);
+    pub fn push<S: Simd, T: Real>(
+        &mut self,
+        tops: &[TopTwo<S, T>],
+        rows @ [_, count]: [usize; 2],
+        mut refused: u128,
+    ) {
+        let lanes = Lanes::<T, S>::LEN;
+        self.count += count;
+        for (top, [first, count]) in tops.iter().zip(tiles_of(rows, lanes)) {
+            for (lane, label) in top.label.as_slice()[..count].iter().enumerate() {
+                if refused as u32 >> lane & 1 == 0 {
+                    self.by_class[label.pattern() as usize].push(first + lane);
+                }
+            }
+            refused >>= lanes;
         }
     }
 

@@ -1,32 +1,27 @@
 //! From features or column scores to decisions, in one pass.
 //!
-//! Rows are taken a tile at a time, one row in each vector lane, through three stages:
+//! Rows are taken a strip at a time, one row in each vector lane, through three stages:
 //! [`Columns`] turn features into column scores, a [`Decoder`] turns those into a loss for each
-//! class, and a [`Rejector`] turns the losses into what the caller asked for. A tile stays in the
+//! class, and a [`Rejector`] turns the losses into what the caller asked for. A strip stays in the
 //! cache throughout, so no stage writes an array of all rows for the next.
 //!
 //! Reranking and familiarity read another class's prototypes for each row. They wait for a block of
-//! tiles, and then take its rows class by class.
+//! strips, and then take its rows class by class.
 
+mod part;
 mod reader;
 
-use std::ops::Range;
-
-use fearless_simd::{dispatch, prelude::*};
-use fearless_simd_macros::simd;
+use fearless_simd::dispatch;
 
 use crate::columns::{Columns, MarginLink};
 use crate::compute::{Compute, parts_for};
-use crate::decision::{Confidence, Decoded, Outputs, Rejector};
-use crate::decoders::top_two::top_two;
-use crate::decoders::{Block, Decoder, LossDecoder, Reranking, given};
+use crate::decision::{Confidence, Outputs, Rejector};
+use crate::decoders::{Decoder, LossDecoder, Reranking};
 use crate::error::{Error, Result, expect_all, expect_size};
-use crate::familiarity::{Familiarity, Waiting};
+use crate::familiarity::Familiarity;
 use crate::input::{Input, Scaling};
 use crate::real::Real;
-use crate::simd::lanes::{self, Lanes, zeros};
-use crate::simd::tile::{MAX_LANES, store};
-use reader::Reader;
+use crate::simd::tile::MAX_LANES;
 
 /// Nanoseconds of work between chances to be interrupted.
 const WORK_PER_PART: usize = 20_000_000;
@@ -187,7 +182,7 @@ impl<T: Real> Model<T> {
             .step_by(size)
             .map(|start| (start..rows.min(start + size), outputs.take_rows(size, classes)));
         compute.try_map(threads, tasks, |(rows, outputs)| {
-            dispatch!(compute.level, simd => self.run_part(simd, &input, &features, rows, outputs))
+            dispatch!(compute.level, simd => self.run_part(simd, [&input, &features], rows, outputs))
         })?;
         Ok(())
     }
@@ -195,131 +190,5 @@ impl<T: Real> Model<T> {
     fn familiarity_for(&self, outputs: &Outputs<'_, T>) -> Option<&Familiarity<T>> {
         let is_judged = !(outputs.confidence.is_empty() && outputs.rejected.is_empty());
         self.familiarity.as_ref().filter(|_| is_judged)
-    }
-
-    /// Decides `rows`. The first place of `outputs` is for the first of those.
-    #[simd]
-    fn run_part<S: Simd>(
-        &self,
-        simd: S,
-        input: &Input<'_, T>,
-        features: &Input<'_, T>,
-        rows: Range<usize>,
-        mut outputs: Outputs<'_, T>,
-    ) -> Result<()> {
-        let lanes = Lanes::<T, S>::LEN;
-        let decoding = self.decoder.requirements();
-        let every_class = self.rejector.needs_every_class(&outputs);
-        let are_probabilities = matches!(self.decoder, Decoder::Probabilities(_));
-        let columns = self.columns.as_ref();
-        let mut reader =
-            Reader::new::<S>(input, self.names.input, &self.scaling, columns, rows.len());
-        reader.marks_invalid = outputs.rejects_invalid;
-        reader.takes_minus_infinity = columns.is_none()
-            && matches!(self.decoder, Decoder::Logits(_) | Decoder::Passthrough(_));
-
-        // The stages run in turn, so they share their scratch.
-        let deciding = self.rejector.scratch(decoding.classes);
-        let scratch = reader.scratch().max(decoding.scratch).max(deciding);
-        let mut memory = zeros::<S, T>(simd, reader.buffer() + decoding.classes + scratch);
-        let (buffer, rest) = memory.split_at_mut(reader.buffer());
-        let (losses, scratch) = rest.split_at_mut(decoding.classes);
-
-        let familiarity = self.familiarity_for(&outputs);
-        let mut waiting = Waiting::new(familiarity.map_or(0, |_| decoding.classes));
-        let reranking = self.decoder.reranking();
-        let mut block = reranking.map(|own| Block::new(simd, own, decoding.classes, rows.len()));
-        let mut feature_reader = reranking
-            .and_then(Reranking::features)
-            .map(|_| Reader::new::<S>(features, "X", &self.scaling, None, rows.len()));
-        let mut feature_buffer =
-            zeros::<S, T>(simd, feature_reader.as_ref().map_or(0, Reader::buffer));
-        // For each tile of the block, its first row, its number of rows, and those with no answer.
-        let mut tiles = Vec::new();
-
-        for first in rows.clone().step_by(lanes) {
-            let count = lanes.min(rows.end - first);
-            let place = first - rows.start;
-            let is_last = first + count == rows.end;
-            let scores = reader.read(simd, [first, count], buffer, scratch)?;
-            let mut max_abs = reader.check(simd, scores, [first, count])?;
-            if self.link != MarginLink::default() {
-                self.link.apply::<S, T>(simd, scores);
-                max_abs = lanes::max_abs::<S, T>(simd, scores);
-            }
-            let mut refused = reader.invalid;
-            // Only a learned decoder has a second look, and reads its scores again.
-            let (losses, top, scores) = match &self.decoder {
-                Decoder::Loss(decoder) => {
-                    let scratch = &mut scratch[..decoding.scratch];
-                    let top = decoder.decode(simd, scores, max_abs, scratch, losses, every_class);
-                    (&mut *losses, top, &[][..])
-                }
-                Decoder::Learned(decoder) => {
-                    let top = decoder.decode(simd, scores, max_abs, scratch, losses);
-                    (&mut *losses, top, &*scores)
-                }
-                Decoder::Logits(classes) => {
-                    if !max_abs.is_finite().all_true() {
-                        refused |= given::bound_logits::<S, T>(scores);
-                    }
-                    let (losses, top) = classes.decode::<S, T>(simd, scores, losses);
-                    (losses, top, &[][..])
-                }
-                Decoder::Probabilities(classes) => {
-                    let [invalid, zero] = given::check_probabilities::<S, T>(simd, scores);
-                    let lane = invalid.trailing_zeros() as usize;
-                    if lane < count && !outputs.rejects_invalid {
-                        return Err(Error::NotProbabilities { row: first + lane });
-                    }
-                    refused |= invalid | zero;
-                    let (losses, top) = classes.decode::<S, T>(simd, scores, losses);
-                    (losses, top, &[][..])
-                }
-                Decoder::Passthrough(_) => {
-                    if !outputs.table.is_empty() {
-                        store(simd, scores, count, &mut outputs.table[place * decoding.columns..]);
-                    }
-                    continue;
-                }
-            };
-            if let Some(block) = &mut block {
-                let feature_tile = match &mut feature_reader {
-                    Some(reader) => {
-                        reader.read(simd, [first, count], &mut feature_buffer, scratch)?
-                    }
-                    None => &mut [],
-                };
-                block.push(simd, losses, &top, [scores, feature_tile], count);
-                tiles.push((place, count, refused));
-                if tiles.len() * lanes < block.capacity && !is_last {
-                    continue;
-                }
-                block.finish(simd);
-                for (tile, (place, count, refused)) in tiles.drain(..).enumerate() {
-                    let losses = block.losses(tile);
-                    let top = top_two::<S, T>(simd, losses);
-                    let decoded = Decoded { losses, top, are_probabilities, refused };
-                    self.rejector.decide(simd, decoded, scratch, &mut outputs, [place, count]);
-                    if familiarity.is_some() {
-                        waiting.push(place, &top.label.as_slice()[..count], refused);
-                    }
-                }
-                block.clear();
-            } else {
-                let decoded = Decoded { losses, top, are_probabilities, refused };
-                self.rejector.decide(simd, decoded, scratch, &mut outputs, [place, count]);
-                if familiarity.is_some() {
-                    waiting.push(place, &top.label.as_slice()[..count], refused);
-                }
-            }
-            if let Some(Familiarity { summary, link }) = familiarity
-                && (waiting.is_full() || is_last)
-            {
-                summary.measure(simd, features, &self.scaling, rows.start, &mut waiting)?;
-                self.rejector.revise(simd, link, &waiting, &mut outputs);
-            }
-        }
-        Ok(())
     }
 }

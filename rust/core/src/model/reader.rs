@@ -1,4 +1,4 @@
-//! From rows of the input to a tile of finite column scores.
+//! From rows of the input to a strip of finite column scores.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -10,9 +10,9 @@ use crate::matrix::{Matrix, Order};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, constant, max_abs};
 use crate::simd::product::Product;
-use crate::simd::tile::{MAX_LANES, load};
+use crate::simd::tile::{MAX_LANES, load, tiles_of};
 
-/// Reads one part of the input, a tile at a time.
+/// Reads one part of the input, a strip at a time.
 pub(super) struct Reader<'a, T> {
     input: &'a Input<'a, T>,
     /// The input's name in error messages.
@@ -25,14 +25,14 @@ pub(super) struct Reader<'a, T> {
     by_tile: Option<&'a Columns<T>>,
     /// The columns that are loaded.
     width: usize,
-    /// A tile's rows, if they must be computed or made dense before they can be loaded.
+    /// A strip's rows, if they must be computed or made dense before they can be loaded.
     staged: Vec<T>,
     /// Whether a score of minus infinity is a logit like any other.
     pub takes_minus_infinity: bool,
     /// Whether a row that is not finite is marked in `invalid`, or is an error.
     pub marks_invalid: bool,
-    /// A bit for each such row of the last tile. Its values have been replaced by zeros.
-    pub invalid: u64,
+    /// A bit for each such row of the last strip. Its values have been replaced by zeros.
+    pub invalid: u128,
 }
 
 impl<'a, T: Real> Reader<'a, T> {
@@ -57,7 +57,7 @@ impl<'a, T: Real> Reader<'a, T> {
             .filter(|product| prefers_rows || product.is_spread());
         let by_tile = columns.filter(|_| by_row.is_none());
         let width = by_row.map_or(input.shape()[1], |product| product.outputs);
-        let mut reader = Self {
+        Self {
             input,
             name,
             scaling,
@@ -68,11 +68,7 @@ impl<'a, T: Real> Reader<'a, T> {
             takes_minus_infinity: false,
             marks_invalid: false,
             invalid: 0,
-        };
-        if by_row.is_some() || matches!(input, Input::Sparse(_)) {
-            reader.staged = vec![T::default(); lanes.min(rows) * reader.padded_width()];
         }
-        reader
     }
 
     /// A row is staged in whole panels of the product.
@@ -80,9 +76,11 @@ impl<'a, T: Real> Reader<'a, T> {
         self.width.next_multiple_of(MAX_LANES)
     }
 
-    /// The vectors that hold a tile and its scores.
-    pub fn buffer(&self) -> usize {
-        self.padded_width() + self.by_tile.map_or(0, Columns::padded_outputs)
+    /// The vectors that hold a strip of this many tiles, and its scores.
+    pub fn buffer(&self, tiles: usize) -> usize {
+        let of_scores =
+            |columns: &Columns<T>| (tiles - 1) * columns.count() + columns.padded_outputs();
+        tiles * self.width + self.by_tile.map_or(0, of_scores)
     }
 
     /// The vectors that are needed only during `read`.
@@ -99,35 +97,43 @@ impl<'a, T: Real> Reader<'a, T> {
         buffer: &'b mut [Lanes<T, S>],
         scratch: &mut [Lanes<T, S>],
     ) -> Result<&'b mut [Lanes<T, S>]> {
+        let lanes = Lanes::<T, S>::LEN;
+        let tiles = count.div_ceil(lanes);
         self.invalid = 0;
-        let (tile, scores) = buffer.split_at_mut(self.padded_width());
+        let (strip, scores) = buffer.split_at_mut(tiles * self.width);
         if let (Input::Dense(matrix), None) = (self.input, self.by_row) {
-            load(simd, matrix, rows, tile);
+            load(simd, matrix, rows, strip);
         } else {
             self.stage(simd, rows)?;
+            let shape = [count, self.width];
             let staged =
-                Matrix::strided(&self.staged, [count, self.width], Order::RowMajor, tile.len())?;
-            load(simd, &staged, [0, count], tile);
+                Matrix::strided(&self.staged, shape, Order::RowMajor, self.padded_width())?;
+            load(simd, &staged, [0, count], strip);
         }
-        let tile = &mut tile[..self.width];
-        if self.by_row.is_none() {
-            for (value, scaling) in tile.iter_mut().zip(self.scaling) {
-                *value = (*value - scaling.center) * scaling.factor;
+        if self.by_row.is_none() && !self.scaling.is_empty() {
+            for tile in 0..tiles {
+                for (value, scaling) in strip[tile * self.width..].iter_mut().zip(self.scaling) {
+                    *value = (*value - scaling.center) * scaling.factor;
+                }
             }
         }
-        let Some(columns) = self.by_tile else { return Ok(tile) };
-        // A linear score is not finite if a feature is not, but a kernel may hide that.
-        if columns.as_linear().is_none() {
-            self.check(simd, tile, rows)?;
+        let Some(columns) = self.by_tile else { return Ok(strip) };
+        for (tile, own_rows) in tiles_of(rows, lanes).enumerate() {
+            let features = &mut strip[tile * self.width..][..self.width];
+            // A linear score is not finite if a feature is not, but a kernel may hide that.
+            if columns.as_linear().is_none() {
+                self.check(simd, features, tile, own_rows)?;
+            }
+            columns.score(simd, features, scratch, &mut scores[tile * columns.count()..]);
         }
-        columns.score(simd, tile, scratch, scores);
-        Ok(&mut scores[..columns.count()])
+        Ok(&mut scores[..tiles * columns.count()])
     }
 
     /// Writes each row's scores if they are computed by row, and else each sparse row in full.
     #[simd]
     fn stage<S: Simd>(&mut self, simd: S, [first, count]: [usize; 2]) -> Result<()> {
         let padded_width = self.padded_width();
+        self.staged.resize(count * padded_width, T::default());
         let scaling = self.scaling;
         let scale = |(column, value): (usize, T)| match scaling.get(column) {
             Some(scaling) => (column, scaling.apply(value)),
@@ -158,20 +164,33 @@ impl<'a, T: Real> Reader<'a, T> {
         Ok(())
     }
 
-    /// The largest magnitude in each row of a tile, or the reason why it is not finite.
+    /// The largest magnitude in each row of the strip's tile `number`, or why it is not finite.
     #[inline(always)]
     pub fn check<S: Simd>(
         &mut self,
         simd: S,
         tile: &mut [Lanes<T, S>],
-        [first, count]: [usize; 2],
+        number: usize,
+        rows: [usize; 2],
     ) -> Result<Lanes<T, S>> {
         let largest = max_abs::<S, T>(simd, tile);
-        let used = u64::MAX >> (64 - count);
-        let mut faulty = !largest.is_finite();
-        if faulty.to_bitmask() & used == 0 {
-            return Ok(largest);
+        if largest.is_finite().all_true() {
+            Ok(largest)
+        } else {
+            self.mend(simd, tile, number, rows)
         }
+    }
+
+    #[simd]
+    fn mend<S: Simd>(
+        &mut self,
+        simd: S,
+        tile: &mut [Lanes<T, S>],
+        number: usize,
+        [first, count]: [usize; 2],
+    ) -> Result<Lanes<T, S>> {
+        let used = u64::MAX >> (64 - count);
+        let mut faulty = !max_abs::<S, T>(simd, tile).is_finite();
         if self.takes_minus_infinity {
             faulty &= tile.iter().fold(!faulty, |any, value| any | !value.simd_le(T::MAX));
         }
@@ -179,7 +198,7 @@ impl<'a, T: Real> Reader<'a, T> {
         if rows != 0 && !self.marks_invalid {
             return Err(self.describe_fault(first + rows.trailing_zeros() as usize));
         }
-        self.invalid |= rows;
+        self.invalid |= u128::from(rows) << (number * Lanes::<T, S>::LEN);
         for value in tile.iter_mut() {
             *value = faulty.select(constant::<S, T>(simd, 0.0), *value);
         }

@@ -203,12 +203,9 @@ impl<'a, T: Real> Table<'a, T> {
     ) {
         let lanes = Lanes::<T, S>::LEN;
         let ahead = 4 * MAX_LANES * self.scores.stride();
-        let mut lines = [&[][..]; MAX_LANES];
         for first in rows.clone().step_by(lanes) {
-            for (lane, line) in lines[..lanes].iter_mut().enumerate() {
-                *line = &self.scores.line((first + lane).min(rows.end - 1))[batch.clone()];
-            }
-            gather(simd, &lines, ahead, tile);
+            let lines = self.scores.rows_from([first, lanes]);
+            gather(simd, |lane| &lines(lane)[batch.clone()], ahead, tile);
             for (block, vector) in transposed.iter_mut().zip(&*tile) {
                 vector.store_slice(&mut block[first - rows.start..][..lanes]);
             }

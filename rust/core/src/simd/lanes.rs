@@ -57,6 +57,7 @@ pub(crate) fn squared_norm<S: Simd, T: Real>(simd: S, point: &[Lanes<T, S>]) -> 
 }
 
 /// The lanes that a mask holds for.
-pub(crate) fn lanes_of(bitmask: u64) -> impl Iterator<Item = usize> {
-    (0..64 - bitmask.leading_zeros() as usize).filter(move |lane| bitmask >> lane & 1 == 1)
+pub(crate) fn lanes_of(bitmask: impl Into<u128>) -> impl Iterator<Item = usize> {
+    let bitmask = bitmask.into();
+    (0..128 - bitmask.leading_zeros() as usize).filter(move |lane| bitmask >> lane & 1 == 1)
 }

@@ -23,6 +23,8 @@ use crate::real::Real;
 
 /// The most lanes of any vector: sixteen `f32` in 512 bits.
 pub(crate) const MAX_LANES: usize = 16;
+/// The most rows of a strip, so that a `u128` has a bit for each.
+pub(crate) const MAX_STRIP_ROWS: usize = 128;
 /// How many bytes ahead each column of a column-major matrix is prefetched.
 const COLUMN_PREFETCH: usize = 512;
 /// How many bytes ahead a row-major matrix is prefetched, unless the next tile is farther.
@@ -76,19 +78,29 @@ fn padded<T: Real>(data: &[T]) -> [T; MAX_LANES] {
     padded
 }
 
-/// Loads `count` rows from row `first` on, as one vector for each column.
+/// The first row and the number of rows of each tile of a strip.
+#[inline(always)]
+pub(crate) fn tiles_of(
+    [first, count]: [usize; 2],
+    lanes: usize,
+) -> impl Iterator<Item = [usize; 2]> {
+    (0..count.div_ceil(lanes))
+        .map(move |tile| [first + tile * lanes, lanes.min(count - tile * lanes)])
+}
+
+/// Loads `count` rows from row `first` on: tile after tile, one vector for each column.
 ///
-/// Lanes past `count` mean nothing.
+/// Lanes past the last row mean nothing.
 #[inline(always)]
 pub(crate) fn load<S: Simd, T: Real>(
     simd: S,
     matrix: &Matrix<'_, T>,
-    rows @ [first, _]: [usize; 2],
-    tile: &mut [Lanes<T, S>],
+    rows: [usize; 2],
+    strip: &mut [Lanes<T, S>],
 ) {
     match matrix.order() {
-        Order::RowMajor => load_rows(simd, matrix, rows, tile),
-        Order::ColumnMajor => load_columns(simd, matrix, first, tile),
+        Order::RowMajor => load_rows(simd, matrix, rows, strip),
+        Order::ColumnMajor => load_columns(simd, matrix, rows, strip),
     }
 }
 
@@ -96,18 +108,23 @@ pub(crate) fn load<S: Simd, T: Real>(
 fn load_columns<S: Simd, T: Real>(
     simd: S,
     matrix: &Matrix<'_, T>,
-    first: usize,
-    tile: &mut [Lanes<T, S>],
+    [first, count]: [usize; 2],
+    strip: &mut [Lanes<T, S>],
 ) {
+    let lanes = Lanes::<T, S>::LEN;
     let matrix = *matrix;
-    for (column, vector) in tile[..matrix.columns()].iter_mut().enumerate() {
+    let columns = matrix.columns();
+    for column in 0..columns {
         // Running on into the next column spares a short last tile its padding.
         let rest = match matrix.packed() {
             Some(entries) => &entries[column * matrix.stride() + first..],
             None => &matrix.line(column)[first..],
         };
-        prefetch(rest, COLUMN_PREFETCH / size_of::<T>());
-        *vector = read(simd, rest);
+        for tile in 0..count.div_ceil(lanes) {
+            let rest = &rest[tile * lanes..];
+            prefetch(rest, COLUMN_PREFETCH / size_of::<T>());
+            strip[tile * columns + column] = read(simd, rest);
+        }
     }
 }
 
@@ -115,52 +132,59 @@ fn load_columns<S: Simd, T: Real>(
 fn load_rows<S: Simd, T: Real>(
     simd: S,
     matrix: &Matrix<'_, T>,
-    [first, count]: [usize; 2],
-    tile: &mut [Lanes<T, S>],
+    rows @ [first, count]: [usize; 2],
+    strip: &mut [Lanes<T, S>],
 ) {
     let lanes = Lanes::<T, S>::LEN;
+    let matrix = *matrix;
     let columns = matrix.columns();
-    let ahead = (ROW_PREFETCH / size_of::<T>()).max(lanes * matrix.stride());
-    if let Some(entries) = matrix.packed().filter(|_| count == lanes) {
-        let entries = &entries[first * columns..];
+    let mut loaded = 0;
+    if let Some(entries) = matrix.packed() {
+        let entries = &entries[first * columns..][..count * columns];
         macro_rules! by_width {
             ($($width:literal)*) => {
                 match columns {
-                    $($width if $width < lanes => return load_packed::<S, T, $width>(simd, entries, tile),)*
-                    _ => {}
+                    $($width if $width < lanes => load_packed::<S, T, $width>(simd, entries, strip),)*
+                    _ => 0,
                 }
             };
         }
-        by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        loaded = by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     }
-    let mut rows = [matrix.line(first); MAX_LANES];
-    for (lane, row) in rows[..lanes].iter_mut().enumerate() {
-        *row = matrix.line(first + lane.min(count - 1));
+    let ahead = (ROW_PREFETCH / size_of::<T>()).max(lanes * matrix.stride());
+    for (tile, [first, count]) in tiles_of(rows, lanes).enumerate().skip(loaded) {
+        let tile = &mut strip[tile * columns..][..columns];
+        if count == lanes && first + lanes <= matrix.rows() {
+            gather(simd, matrix.rows_from([first, lanes]), ahead, tile);
+        } else {
+            gather(simd, matrix.rows_from([first, count]), 0, tile);
+        }
     }
-    // No rows follow a tile that is not full.
-    gather(simd, &rows, if count == lanes { ahead } else { 0 }, &mut tile[..columns]);
 }
 
-/// Loads a full tile from the front of `entries`, which are rows of `WIDTH`.
+/// Loads the full tiles of `entries`, which are rows of `WIDTH`, and returns their number.
 #[inline(always)]
 fn load_packed<S: Simd, T: Real, const WIDTH: usize>(
     simd: S,
     entries: &[T],
-    tile: &mut [Lanes<T, S>],
-) {
+    strip: &mut [Lanes<T, S>],
+) -> usize {
     let lanes = Lanes::<T, S>::LEN;
-    let entries = &entries[..WIDTH * lanes];
-    let mut vectors = [splat(simd, T::default()); WIDTH];
-    for (vector, entries) in vectors.iter_mut().zip(entries.chunks_exact(lanes)) {
-        prefetch(entries, ROW_PREFETCH / size_of::<T>());
-        *vector = Lanes::<T, S>::from_slice(simd, entries);
+    for (tile, entries) in
+        strip.as_chunks_mut().0.iter_mut().zip(entries.chunks_exact(WIDTH * lanes))
+    {
+        let mut vectors = [splat(simd, T::default()); WIDTH];
+        for (vector, entries) in vectors.iter_mut().zip(entries.chunks_exact(lanes)) {
+            prefetch(entries, ROW_PREFETCH / size_of::<T>());
+            *vector = Lanes::<T, S>::from_slice(simd, entries);
+        }
+        // Written out, because a loop here would keep the vectors out of the registers.
+        let vectors = shuffled(vectors);
+        let vectors = if lanes >= 4 { shuffled(vectors) } else { vectors };
+        let vectors = if lanes >= 8 { shuffled(vectors) } else { vectors };
+        *tile = if lanes >= 16 { shuffled(vectors) } else { vectors };
     }
-    // Written out, because a loop here would keep the vectors out of the registers.
-    let vectors = shuffled(vectors);
-    let vectors = if lanes >= 4 { shuffled(vectors) } else { vectors };
-    let vectors = if lanes >= 8 { shuffled(vectors) } else { vectors };
-    let vectors = if lanes >= 16 { shuffled(vectors) } else { vectors };
-    tile[..WIDTH].copy_from_slice(&vectors);
+    entries.len() / (WIDTH * lanes)
 }
 
 /// The first half of all entries, interleaved with the second half.
@@ -190,16 +214,16 @@ fn shuffled<S: Simd, V: SimdBase<S>, const COUNT: usize>(before: [V; COUNT]) -> 
 
 /// Loads a row of the tile's length for each lane, and prefetches what lies `ahead` of each.
 #[inline(always)]
-pub(crate) fn gather<S: Simd, T: Real>(
+pub(crate) fn gather<'a, S: Simd, T: Real>(
     simd: S,
-    rows: &[&[T]; MAX_LANES],
+    rows: impl Fn(usize) -> &'a [T] + Copy,
     ahead: usize,
     tile: &mut [Lanes<T, S>],
 ) {
     let lanes = Lanes::<T, S>::LEN;
     let columns = tile.len();
     if columns < lanes {
-        rows[..lanes].iter().for_each(|row| prefetch(row, ahead));
+        (0..lanes).for_each(|lane| prefetch(rows(lane), ahead));
         return match columns {
             ..=2 => load_short_rows::<S, T, 1>(simd, rows, tile),
             3..=4 => load_short_rows::<S, T, 2>(simd, rows, tile),
@@ -209,7 +233,7 @@ pub(crate) fn gather<S: Simd, T: Real>(
     }
     for column in (0..columns).step_by(lanes) {
         let start = column.min(columns - lanes);
-        let row = |lane: usize| &rows[lane][start..];
+        let row = |lane: usize| &rows(lane)[start..];
         let vectors = &mut tile[start..][..lanes];
         if ahead > 0 {
             (0..lanes).for_each(|lane| prefetch(row(lane), ahead));
@@ -224,18 +248,18 @@ pub(crate) fn gather<S: Simd, T: Real>(
 
 /// Loads rows of `HALF` to `2 * HALF` entries, as their first `HALF` and their last `HALF`.
 #[inline(always)]
-fn load_short_rows<S: Simd, T: Real, const HALF: usize>(
+fn load_short_rows<'a, S: Simd, T: Real, const HALF: usize>(
     simd: S,
-    rows: &[&[T]; MAX_LANES],
+    rows: impl Fn(usize) -> &'a [T],
     tile: &mut [Lanes<T, S>],
 ) {
-    let tail = rows[0].len() - HALF;
+    let tail = tile.len() - HALF;
     let square = transpose(
         #[inline(always)]
         |lane| {
             let mut entries = [T::default(); MAX_LANES];
-            entries[..HALF].copy_from_slice(&rows[lane][..HALF]);
-            entries[HALF..2 * HALF].copy_from_slice(&rows[lane][tail..][..HALF]);
+            entries[..HALF].copy_from_slice(&rows(lane)[..HALF]);
+            entries[HALF..2 * HALF].copy_from_slice(&rows(lane)[tail..][..HALF]);
             Lanes::<T, S>::from_slice(simd, &entries[..Lanes::<T, S>::LEN])
         },
     );

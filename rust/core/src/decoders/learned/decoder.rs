@@ -8,7 +8,7 @@ use super::scale::{Scale, expect_bounded};
 use super::terms::Term;
 use crate::code::Code;
 use crate::decoders::requirements::Requirements;
-use crate::decoders::top_two::{TopTwo, top_two};
+use crate::decoders::top_two::{TopTwo, push_top_twos};
 use crate::error::{Result, expect_size};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, constant};
@@ -60,28 +60,31 @@ impl<T: Real> LearnedDecoder<T> {
         self.requirements
     }
 
-    /// A class's loss is minus its logit, before any reranking. `max_abs` is each row's largest
-    /// score in magnitude. The scores are left normalized.
+    /// Decodes a strip. A class's loss is minus its logit, before any reranking. `max_abs` is each
+    /// row's largest score in magnitude. The scores are left normalized.
     #[simd]
     pub(crate) fn decode<S: Simd>(
         &self,
         simd: S,
-        scores: &mut [Lanes<T, S>],
-        max_abs: Lanes<T, S>,
-        scratch: &mut [Lanes<T, S>],
-        losses: &mut [Lanes<T, S>],
-    ) -> TopTwo<S, T> {
-        let factor = self.scale.factor::<S>(max_abs);
-        scores.iter_mut().for_each(|score| *score *= factor);
+        [scores, losses, scratch]: [&mut [Lanes<T, S>]; 3],
+        max_abs: &[Lanes<T, S>],
+        tops: &mut Vec<TopTwo<S, T>>,
+    ) {
+        let Requirements { columns, classes, .. } = self.requirements;
+        let (values, scratch) = scratch.split_at_mut(classes);
         losses.fill(constant::<S, T>(simd, 0.0));
-        let (values, scratch) = scratch.split_at_mut(losses.len());
-        for (term, weight) in &self.terms {
-            let logit_factor = term.evaluate(simd, scores, scratch, values);
-            let loss_factor = *weight * T::of(-logit_factor);
-            for (loss, value) in losses.iter_mut().zip(&*values) {
-                *loss = value.mul_add(loss_factor, *loss);
+        for (tile, &max_abs) in max_abs.iter().enumerate() {
+            let scores = &mut scores[tile * columns..][..columns];
+            let factor = self.scale.factor::<S>(max_abs);
+            scores.iter_mut().for_each(|score| *score *= factor);
+            for (term, weight) in &self.terms {
+                let logit_factor = term.evaluate(simd, scores, scratch, values);
+                let loss_factor = *weight * T::of(-logit_factor);
+                for (loss, value) in losses[tile * classes..].iter_mut().zip(&*values) {
+                    *loss = value.mul_add(loss_factor, *loss);
+                }
             }
         }
-        top_two::<S, T>(simd, losses)
+        push_top_twos::<S, T>(simd, losses, classes, tops);
     }
 }

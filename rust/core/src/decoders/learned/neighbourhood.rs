@@ -135,7 +135,7 @@ impl<T: Real> Neighbourhood<T> {
                 *line = &points[row as usize * stride..][..stride];
             }
             let whole = prototypes.inputs.next_multiple_of(S::f32s::LEN);
-            gather::<S, f32>(simd, &lines, 0, &mut tile[..whole]);
+            gather::<S, f32>(simd, |lane| lines[lane], 0, &mut tile[..whole]);
             let tile = &tile[..prototypes.inputs];
             let norm = squared_norm::<S, f32>(simd, tile);
             let squared = if prototypes.outputs == 0 {

@@ -22,7 +22,7 @@ use crate::decoders::top_two::TopTwo;
 use crate::error::{Result, expect_all, expect_size};
 use crate::real::{Real, convert};
 use crate::simd::lanes::{Lanes, constant, zeros};
-use crate::simd::tile::{MAX_LANES, store};
+use crate::simd::tile::{MAX_LANES, store, tiles_of};
 
 /// A block has about this many rows for each class, so that few tiles of a class are part empty.
 const ROWS_PER_CLASS: usize = 64;
@@ -79,7 +79,7 @@ impl<T: Real> Reranking<T> {
 pub(crate) struct Block<'a, S: Simd, T: Real> {
     reranking: &'a Reranking<T>,
     /// The most rows that it holds.
-    pub capacity: usize,
+    capacity: usize,
     /// For each tile, a loss for each class.
     losses: Vec<Lanes<T, S>>,
     /// Each row's best class at first.
@@ -93,10 +93,16 @@ pub(crate) struct Block<'a, S: Simd, T: Real> {
 }
 
 impl<'a, S: Simd, T: Real> Block<'a, S, T> {
-    /// A block for a job of `rows` rows.
-    pub fn new(simd: S, reranking: &'a Reranking<T>, classes: usize, rows: usize) -> Self {
+    /// A block for a job of `rows` rows, in strips of this many `tiles`.
+    pub fn new(
+        simd: S,
+        reranking: &'a Reranking<T>,
+        classes: usize,
+        rows: usize,
+        tiles: usize,
+    ) -> Self {
         let capacity = (ROWS_PER_CLASS * classes).min(BLOCK_ENTRIES / classes).min(rows);
-        let capacity = capacity.max(1).next_multiple_of(Lanes::<T, S>::LEN);
+        let capacity = capacity.max(1).next_multiple_of(tiles * Lanes::<T, S>::LEN);
         let scratch = reranking.spaces().map(Neighbourhood::scratch).fold(classes, usize::max);
         let stride = reranking.spaces().map(Neighbourhood::stride).fold(0, usize::max);
         Self {
@@ -111,15 +117,8 @@ impl<'a, S: Simd, T: Real> Block<'a, S, T> {
         }
     }
 
-    pub fn clear(&mut self) {
-        self.losses.clear();
-        self.best.clear();
-        self.asking.iter_mut().for_each(Vec::clear);
-    }
-
-    /// The losses of one of the tiles, which are final after [`Self::finish`].
-    pub fn losses(&mut self, tile: usize) -> &mut [Lanes<T, S>] {
-        &mut self.losses[tile * self.asking.len()..][..self.asking.len()]
+    pub fn is_full(&self) -> bool {
+        self.best.len() == self.capacity
     }
 
     /// The loss below which a class is a candidate.
@@ -143,14 +142,32 @@ impl<'a, S: Simd, T: Real> Block<'a, S, T> {
         least[least.len() - 1]
     }
 
-    /// Takes a tile of `count` rows: their first losses, normalized scores and features.
+    /// Takes a strip of `count` rows: their first losses, normalized scores and features.
     #[simd]
     pub fn push(
         &mut self,
         simd: S,
-        losses: &[Lanes<T, S>],
+        strips: [&[Lanes<T, S>]; 3],
+        tops: &[TopTwo<S, T>],
+        count: usize,
+    ) {
+        if self.best.is_empty() {
+            self.losses.clear();
+        }
+        let widths = strips.map(|strip| strip.len() / tops.len());
+        for (number, [_, count]) in tiles_of([0, count], Lanes::<T, S>::LEN).enumerate() {
+            let tiles =
+                [0, 1, 2].map(|kind| &strips[kind][number * widths[kind]..][..widths[kind]]);
+            self.push_tile(simd, tiles, &tops[number], count);
+        }
+    }
+
+    #[inline(always)]
+    fn push_tile(
+        &mut self,
+        simd: S,
+        [losses, scores, features]: [&[Lanes<T, S>]; 3],
         top: &TopTwo<S, T>,
-        [scores, features]: [&[Lanes<T, S>]; 2],
         count: usize,
     ) {
         let first = self.best.len();
@@ -180,9 +197,16 @@ impl<'a, S: Simd, T: Real> Block<'a, S, T> {
         }
     }
 
-    /// Measures the distances, and adds them to the losses.
+    /// The final losses of all tiles. The next strip starts a new block.
+    pub fn finish(&mut self, simd: S) -> &mut [Lanes<T, S>] {
+        self.add_distances(simd);
+        self.best.clear();
+        self.asking.iter_mut().for_each(Vec::clear);
+        &mut self.losses
+    }
+
     #[simd]
-    pub fn finish(&mut self, simd: S) {
+    fn add_distances(&mut self, simd: S) {
         let lanes = Lanes::<T, S>::LEN;
         let classes = self.asking.len();
         let asked: usize = self.asking.iter().map(Vec::len).sum();

@@ -137,7 +137,7 @@ impl<T: Real> ClassLosses<T> {
         }
     }
 
-    /// The losses of scores trimmed by `bands`, which may be empty.
+    /// The losses of a strip of scores trimmed by `bands`, which may be empty.
     #[simd]
     pub(crate) fn evaluate<S: Simd>(
         &self,
@@ -148,27 +148,32 @@ impl<T: Real> ClassLosses<T> {
         table: &mut [Lanes<T, S>],
         losses: &mut [Lanes<T, S>],
     ) {
-        // A closure may carry an attribute only as an argument, and it must be inlined to
-        // vectorize.
-        let sides = std::convert::identity(
-            #[inline(always)]
-            |column: usize| {
-                let score = match bands.get(column) {
-                    Some(&band) => trim::<S, T>(simd, scores[column], band),
-                    None => scores[column],
-                };
-                loss.of_both_sides::<S, T>(simd, score)
-            },
-        );
-        if self.one_vs_rest {
-            sum_one_vs_rest::<S, T>(simd, sides, table, losses);
-        } else {
-            self.tabulate::<S, Plain>(simd, table, sides);
-            self.sums.evaluate::<S, Plain>(simd, table, losses);
-        }
-        for (loss, &Normalizer { of_zeros, divisor }) in losses.iter_mut().zip(&self.normalizers) {
-            // A true division keeps equal fractions tied, which a reciprocal would not.
-            *loss = (*loss + of_zeros) / divisor;
+        let tiles = scores.chunks(self.code.columns()).zip(losses.chunks_mut(self.code.classes()));
+        for (scores, losses) in tiles {
+            // A closure may carry an attribute only as an argument, and it must be inlined to
+            // vectorize.
+            let sides = std::convert::identity(
+                #[inline(always)]
+                |column: usize| {
+                    let score = match bands.get(column) {
+                        Some(&band) => trim::<S, T>(simd, scores[column], band),
+                        None => scores[column],
+                    };
+                    loss.of_both_sides::<S, T>(simd, score)
+                },
+            );
+            if self.one_vs_rest {
+                sum_one_vs_rest::<S, T>(simd, sides, table, losses);
+            } else {
+                self.tabulate::<S, Plain>(simd, table, sides);
+                self.sums.evaluate::<S, Plain>(simd, table, losses);
+            }
+            for (loss, &Normalizer { of_zeros, divisor }) in
+                losses.iter_mut().zip(&self.normalizers)
+            {
+                // A true division keeps equal fractions tied, which a reciprocal would not.
+                *loss = (*loss + of_zeros) / divisor;
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use super::extreme::{LARGE_SCORE, Tile, correct_extremes};
 use super::function::Loss;
 use crate::decoders::bands::{Band, rounded_bands, side, trim};
 use crate::decoders::requirements::Requirements;
-use crate::decoders::top_two::{TopTwo, is_class, top_two};
+use crate::decoders::top_two::{TopTwo, is_class, push_top_twos, top_two};
 use crate::error::{Result, expect_all, expect_size};
 use crate::real::{Real, convert};
 use crate::simd::lanes::{Lanes, constant};
@@ -73,30 +73,49 @@ impl<T: Real> LossDecoder<T> {
         Requirements { scratch: losses.scratch + 2 * losses.classes + losses.columns, ..losses }
     }
 
-    /// `max_abs` is each row's largest score in magnitude. Without `every_class`, only the losses
-    /// of the best two classes must be right.
+    /// Decodes a strip. `max_abs` is each row's largest score in magnitude. Without `every_class`,
+    /// only the losses of the best two classes must be right.
     #[simd]
     pub(crate) fn decode<S: Simd>(
         &self,
         simd: S,
-        scores: &mut [Lanes<T, S>],
-        max_abs: Lanes<T, S>,
-        scratch: &mut [Lanes<T, S>],
-        losses: &mut [Lanes<T, S>],
+        [scores, losses, scratch]: [&mut [Lanes<T, S>]; 3],
+        max_abs: &[Lanes<T, S>],
         every_class: bool,
-    ) -> TopTwo<S, T> {
+        tops: &mut Vec<TopTwo<S, T>>,
+    ) {
+        let (columns, classes) = (self.losses.code().columns(), self.losses.code().classes());
         let (table, spare) = scratch.split_at_mut(self.losses.table_size());
-        let (hinges, spare) = spare.split_at_mut(losses.len());
-        if self.reading == Reading::Raw {
-            self.losses.evaluate(simd, self.losses.loss, scores, &self.bands, table, losses);
-            let mut top = top_two::<S, T>(simd, losses);
+        if self.reading != Reading::Raw {
+            for (scores, losses) in scores.chunks_mut(columns).zip(losses.chunks_mut(classes)) {
+                tops.push(self.decode_readings(simd, scores, table, spare, losses));
+            }
+            return;
+        }
+        self.losses.evaluate(simd, self.losses.loss, scores, &self.bands, table, losses);
+        push_top_twos::<S, T>(simd, losses, classes, tops);
+        for (number, (top, &max_abs)) in tops.iter_mut().zip(max_abs).enumerate() {
             if max_abs.simd_ge(T::of(LARGE_SCORE)).any_true() {
+                let scores = &mut scores[number * columns..][..columns];
+                let losses = &mut losses[number * classes..][..classes];
                 self.read(simd, scores);
                 let tile = Tile { scores, max_abs, table, losses, spare };
-                correct_extremes(simd, &self.losses, tile, &mut top, every_class);
+                correct_extremes(simd, &self.losses, tile, top, every_class);
             }
-            return top;
         }
+    }
+
+    /// Decodes one tile of scores that are scaled or hardened first.
+    #[inline(always)]
+    fn decode_readings<S: Simd>(
+        &self,
+        simd: S,
+        scores: &mut [Lanes<T, S>],
+        table: &mut [Lanes<T, S>],
+        spare: &mut [Lanes<T, S>],
+        losses: &mut [Lanes<T, S>],
+    ) -> TopTwo<S, T> {
+        let (hinges, spare) = spare.split_at_mut(losses.len());
         if matches!(self.reading, Reading::Answer { .. }) {
             self.losses.evaluate(simd, Loss::Hinge, scores, &[], table, hinges);
         }
