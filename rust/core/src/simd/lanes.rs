@@ -49,11 +49,18 @@ pub(crate) fn max_abs<S: Simd, T: Real>(simd: S, values: &[Lanes<T, S>]) -> Lane
 
 #[inline(always)]
 pub(crate) fn squared_norm<S: Simd, T: Real>(simd: S, point: &[Lanes<T, S>]) -> Lanes<T, S> {
-    let mut norm = constant::<S, T>(simd, 0.0);
-    for axis in point {
-        norm = axis.mul_add(*axis, norm);
+    // Four running sums hide the latency of a multiply-add.
+    let mut norms = [constant::<S, T>(simd, 0.0); 4];
+    let (fours, rest) = point.as_chunks::<4>();
+    for four in fours {
+        for (norm, axis) in norms.iter_mut().zip(four) {
+            *norm = axis.mul_add(*axis, *norm);
+        }
     }
-    norm
+    for axis in rest {
+        norms[0] = axis.mul_add(*axis, norms[0]);
+    }
+    (norms[0] + norms[1]) + (norms[2] + norms[3])
 }
 
 /// The lanes that a mask holds for.

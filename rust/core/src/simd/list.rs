@@ -25,9 +25,20 @@ pub(crate) fn list<'a, S: Simd>(
     let mut count = 0;
     for values in values[..len.next_multiple_of(lanes)].chunks_exact(lanes) {
         let passes = test(S::u32s::from_slice(simd, values)) & own.simd_lt(len as u32);
-        own.compress(passes).store_slice(&mut places[count..][..lanes]);
-        count += passes.to_bitmask().count_ones() as usize;
+        append::<S>(own, passes, places, &mut count);
         own += lanes as u32;
     }
     &places[..count]
+}
+
+/// Appends the `chosen` of `values` to the `count` entries of `list`, which has room for a vector.
+#[inline(always)]
+pub(crate) fn append<S: Simd>(
+    values: S::u32s,
+    chosen: S::mask32s,
+    list: &mut [u32],
+    count: &mut usize,
+) {
+    values.compress(chosen).store_slice(&mut list[*count..][..S::u32s::LEN]);
+    *count += chosen.to_bitmask().count_ones() as usize;
 }

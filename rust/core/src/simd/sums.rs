@@ -21,7 +21,6 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd_macros::simd;
 use rustc_hash::FxHashMap;
 
 use super::lanes::{Lanes, splat};
@@ -207,7 +206,7 @@ impl<T: Real> Sums<T> {
         NODE_COST * self.nodes.len() + GROUP * self.terms.len()
     }
 
-    #[simd]
+    #[inline(always)]
     pub fn evaluate<S: Simd, A: Arithmetic>(
         &self,
         simd: S,

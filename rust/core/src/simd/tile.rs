@@ -108,22 +108,29 @@ pub(crate) fn load<S: Simd, T: Real>(
 fn load_columns<S: Simd, T: Real>(
     simd: S,
     matrix: &Matrix<'_, T>,
-    [first, count]: [usize; 2],
+    rows: [usize; 2],
     strip: &mut [Lanes<T, S>],
 ) {
     let lanes = Lanes::<T, S>::LEN;
     let matrix = *matrix;
     let columns = matrix.columns();
-    for column in 0..columns {
-        // Running on into the next column spares a short last tile its padding.
-        let rest = match matrix.packed() {
-            Some(entries) => &entries[column * matrix.stride() + first..],
-            None => &matrix.line(column)[first..],
-        };
-        for tile in 0..count.div_ceil(lanes) {
-            let rest = &rest[tile * lanes..];
-            prefetch(rest, COLUMN_PREFETCH / size_of::<T>());
-            strip[tile * columns + column] = read(simd, rest);
+    for (tile, [first, count]) in tiles_of(rows, lanes).enumerate() {
+        let vectors = strip[tile * columns..][..columns].iter_mut().enumerate();
+        if count == lanes {
+            for (column, vector) in vectors {
+                let entries = &matrix.line(column)[first..][..lanes];
+                prefetch(entries, COLUMN_PREFETCH / size_of::<T>());
+                *vector = Lanes::<T, S>::from_slice(simd, entries);
+            }
+            continue;
+        }
+        for (column, vector) in vectors {
+            // Running on into the next column spares a short last tile its padding.
+            let rest = match matrix.packed() {
+                Some(entries) => &entries[column * matrix.stride() + first..],
+                None => &matrix.line(column)[first..],
+            };
+            *vector = read(simd, rest);
         }
     }
 }

@@ -115,8 +115,8 @@ impl<T: Real> Neighbourhood<T> {
         points
     }
 
-    /// Appends the log of the squared distance to the nearest prototype of `class`, for some `rows`
-    /// of `points`. `tile` has room for `stride` vectors.
+    /// Writes the log of the squared distance to the nearest prototype of `class`, for some `rows`
+    /// of `points`. `tile` has room for `stride` vectors, and `logs` for whole vectors.
     #[simd]
     pub(super) fn measure<S: Simd>(
         &self,
@@ -125,29 +125,32 @@ impl<T: Real> Neighbourhood<T> {
         points: &[f32],
         rows: &[u32],
         tile: &mut [S::f32s],
-        logs: &mut Vec<f32>,
+        logs: &mut [f32],
     ) {
+        let lanes = S::f32s::LEN;
         let prototypes = &self.prototypes[class];
         let stride = self.stride();
-        for rows in rows.chunks(S::f32s::LEN) {
-            let mut lines = [&points[..stride]; MAX_LANES];
-            for (line, &row) in lines.iter_mut().zip(rows) {
-                *line = &points[row as usize * stride..][..stride];
-            }
-            let whole = prototypes.inputs.next_multiple_of(S::f32s::LEN);
-            gather::<S, f32>(simd, |lane| lines[lane], 0, &mut tile[..whole]);
+        let point_of = |row: u32| &points[row as usize * stride..][..stride];
+        let logs = &mut logs[..rows.len().next_multiple_of(lanes)];
+        for (rows, distances) in rows.chunks(lanes).zip(logs.chunks_exact_mut(lanes)) {
+            let lines: [_; MAX_LANES] =
+                std::array::from_fn(|lane| point_of(rows[lane.min(lanes - 1).min(rows.len() - 1)]));
+            let whole = prototypes.inputs.next_multiple_of(lanes);
+            gather::<S, f32>(simd, |lane| &lines[lane][..stride], 0, &mut tile[..whole]);
             let tile = &tile[..prototypes.inputs];
             let norm = squared_norm::<S, f32>(simd, tile);
             let squared = if prototypes.outputs == 0 {
                 constant::<S, f32>(simd, ABSENT_DISTANCE)
-            } else if rows.len() <= FEW_ROWS.min(S::f32s::LEN / 4) {
+            } else if rows.len() <= FEW_ROWS.min(lanes / 4) {
                 norm + least_by_row(simd, prototypes, &lines[..rows.len()])
             } else {
                 norm + prototypes.least(simd, tile)
             };
-            let end = logs.len() + rows.len();
-            logs.extend_from_slice(log_distance::<S, f32>(simd, squared).as_slice());
-            logs.truncate(end);
+            squared.store_slice(distances);
+        }
+        // In a loop of their own, the logarithms overlap.
+        for logs in logs.chunks_exact_mut(lanes) {
+            log_distance::<S, f32>(simd, S::f32s::from_slice(simd, logs)).store_slice(logs);
         }
     }
 }

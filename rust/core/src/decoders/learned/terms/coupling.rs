@@ -9,13 +9,15 @@
 //! solve Q p = 1, and divide p by its sum
 //! ```
 //!
-//! - The system is solved by Cholesky's method, not by the paper's iteration. The steps are then
-//!   the same for every row, so each lane solves its own system with no branch.
+//! - The system is solved by elimination, not by the paper's iteration. The steps are then the same
+//!   for every row, so each lane solves its own system with no branch.
 //! - No entry off the diagonal is positive. Stored negated, they and the whole solution are sums of
 //!   positive terms, so nothing cancels, and small probabilities keep their digits even in `f32`.
-//! - The right-hand side is stored as one more row of the triangle, so that the factorization does
-//!   the forward substitution too.
+//! - The last class is eliminated first, so every step adds a multiple of one row of the triangle to
+//!   another. Those additions do not wait for each other. A row starts with its right-hand side.
 //! - The less likely side of a pair is computed from the odds, because `1 - r` would round to 0.
+
+use std::f64::consts::LOG2_E;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -27,7 +29,7 @@ use crate::decoders::requirements::Requirements;
 use crate::error::{Error, Result, expect_size};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, constant};
-use crate::simd::math::{exp, ln};
+use crate::simd::math::{decay, ln};
 
 /// The log odds within a pair are clipped to this, so that no class is ruled out by one column.
 const MAX_LOG_ODDS: f64 = 16.0;
@@ -44,7 +46,7 @@ pub struct Coupling<T> {
     classes: usize,
     columns: usize,
     /// For each class and then each earlier class, their column and the slope that turns its score
-    /// into the later class's log odds.
+    /// into the later class's log odds, to base 2.
     pairs: Vec<(usize, T)>,
 }
 
@@ -68,12 +70,12 @@ impl<T: Real> Coupling<T> {
         for (class, &column) in later_classes.zip(columns) {
             let column = code.check_column("a pair's column", column)?;
             let sign = f64::from(code.word(class)[column]);
-            pairs.push((column, T::of(slope * sign)));
+            pairs.push((column, T::of(slope * sign * LOG2_E)));
         }
         Ok(Self { classes, columns: code.columns(), pairs })
     }
 
-    /// Writes the diagonal of `Q`, and to `system` minus the entries below it and a row of ones.
+    /// Writes the diagonal of `Q`, and to each row of `system` a 1 and minus the entries before it.
     #[inline(always)]
     fn build_system<S: Simd>(
         &self,
@@ -86,11 +88,12 @@ impl<T: Real> Coupling<T> {
         let one = constant::<S, T>(simd, 1.0);
         for class in 0..self.classes {
             let pairs = &self.pairs[row_start(class) - class..][..class];
-            let entries = system[row_start(class)..].iter_mut().zip(&mut *diagonal);
+            system[row_start(class)] = one;
+            let entries = system[row_start(class) + 1..].iter_mut().zip(&mut *diagonal);
             let mut own_diagonal = zero;
             for ((entry, other_diagonal), &(column, slope)) in entries.zip(pairs) {
                 let log_odds = scores[column] * slope;
-                let odds = exp::<S, T>(simd, -log_odds.abs().min(T::of(MAX_LOG_ODDS)));
+                let odds = decay::<S, T>(simd, -log_odds.abs().min(T::of(MAX_LOG_ODDS * LOG2_E)));
                 let likely = one / (one + odds);
                 let unlikely = odds * likely;
                 let ahead = log_odds.simd_gt(zero);
@@ -102,7 +105,6 @@ impl<T: Real> Coupling<T> {
             }
             diagonal[class] = own_diagonal;
         }
-        system[row_start(self.classes)..].fill(one);
     }
 }
 
@@ -128,68 +130,62 @@ impl<T: Real> Evidence<T> for Coupling<T> {
         scratch: &mut [Lanes<T, S>],
         logs: &mut [Lanes<T, S>],
     ) {
-        let system = &mut scratch[..row_start(self.classes + 1)];
-        // The results are written last, so their place can hold the diagonal until then.
+        let (system, pivots) = scratch.split_at_mut(row_start(self.classes));
+        // The solution is written last, so its place can hold the diagonal until then.
         let diagonal = &mut logs[..self.classes];
         self.build_system(simd, scores, system, diagonal);
-        factorize::<S, T>(simd, system, diagonal);
-        let (factor, solution) = system.split_at_mut(row_start(self.classes));
-        let total = substitute_back::<S, T>(simd, factor, &mut solution[..self.classes]);
-        let share = constant::<S, T>(simd, 1.0) / total;
-        for (log, &value) in logs.iter_mut().zip(&*solution) {
-            *log = ln::<S, T>(simd, (value * share).max(T::of(MIN_PROBABILITY)));
+        let pivots = &mut pivots[..self.classes];
+        eliminate::<S, T>(system, diagonal, pivots);
+        let share = substitute::<S, T>(simd, system, pivots, diagonal).recip();
+        for value in diagonal {
+            *value = ln::<S, T>(simd, (*value * share).max(T::of(MIN_PROBABILITY)));
         }
     }
 }
 
-/// Cholesky's method in place. The factor's diagonal is stored as its reciprocals.
+/// Takes each class out of the rows before it, and writes the reciprocals of the `pivots`.
 #[inline(always)]
-fn factorize<S: Simd, T: Real>(simd: S, system: &mut [Lanes<T, S>], diagonal: &[Lanes<T, S>]) {
-    let zero = constant::<S, T>(simd, 0.0);
-    let one = constant::<S, T>(simd, 1.0);
-    for (column, &entry) in diagonal.iter().enumerate() {
-        let (pivot_row, mut rest) = system[row_start(column)..].split_at_mut(column + 1);
-        let (known, reciprocal) = pivot_row.split_at_mut(column);
-        let entry = entry * T::of(DIAGONAL_FACTOR);
-        let pivot = entry - add_dot::<S, T>(zero, known, known);
-        reciprocal[0] = one / pivot.max(entry * T::of(MIN_PIVOT)).sqrt();
-        for row in column + 1..=diagonal.len() {
-            let entries;
-            (entries, rest) = rest.split_at_mut(row + 1);
-            let sum = add_dot::<S, T>(entries[column], &entries[..column], known);
-            entries[column] = sum * reciprocal[0];
+fn eliminate<S: Simd, T: Real>(
+    system: &mut [Lanes<T, S>],
+    diagonal: &[Lanes<T, S>],
+    pivots: &mut [Lanes<T, S>],
+) {
+    for (pivot, &entry) in pivots.iter_mut().zip(diagonal) {
+        *pivot = entry * T::of(DIAGONAL_FACTOR);
+    }
+    for class in (0..pivots.len()).rev() {
+        let reciprocal = pivots[class].max(diagonal[class] * T::of(MIN_PIVOT)).recip();
+        pivots[class] = reciprocal;
+        let (mut earlier, own) = system.split_at_mut(row_start(class));
+        for other in (0..class).rev() {
+            let row;
+            (earlier, row) = earlier.split_at_mut(row_start(other));
+            let multiple = own[other + 1] * reciprocal;
+            pivots[other] = (-multiple).mul_add(own[other + 1], pivots[other]);
+            for (entry, &added) in row.iter_mut().zip(&*own) {
+                *entry = multiple.mul_add(added, *entry);
+            }
         }
     }
 }
 
-/// Finishes the solution in place, and returns its sum.
+/// Writes the solution, first class first, and returns its sum.
 #[inline(always)]
-fn substitute_back<S: Simd, T: Real>(
+fn substitute<S: Simd, T: Real>(
     simd: S,
-    factor: &[Lanes<T, S>],
+    system: &[Lanes<T, S>],
+    reciprocals: &[Lanes<T, S>],
     solution: &mut [Lanes<T, S>],
 ) -> Lanes<T, S> {
     let mut total = constant::<S, T>(simd, 0.0);
-    for class in (0..solution.len()).rev() {
-        let row = &factor[row_start(class)..][..=class];
-        let value = solution[class] * row[class];
-        for (earlier, entry) in solution.iter_mut().zip(&row[..class]) {
-            *earlier = entry.mul_add(value, *earlier);
+    for (class, &reciprocal) in reciprocals.iter().enumerate() {
+        let row = &system[row_start(class)..][..=class];
+        let mut sum = row[0];
+        for (entry, &known) in row[1..].iter().zip(&*solution) {
+            sum = entry.mul_add(known, sum);
         }
-        solution[class] = value;
-        total += value;
+        solution[class] = sum * reciprocal;
+        total += solution[class];
     }
     total
-}
-
-#[inline(always)]
-fn add_dot<S: Simd, T: Real>(
-    mut sum: Lanes<T, S>,
-    a: &[Lanes<T, S>],
-    b: &[Lanes<T, S>],
-) -> Lanes<T, S> {
-    for (a, &b) in a.iter().zip(b) {
-        sum = a.mul_add(b, sum);
-    }
-    sum
 }

@@ -3,6 +3,7 @@
 //! With a ceiling on each such margin, a column counts only as far as it speaks against the class.
 
 use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 
 use super::evidence::Evidence;
 use crate::code::Code;
@@ -56,7 +57,7 @@ impl<T: Real> Evidence<T> for SignedSum<T> {
         0.5
     }
 
-    #[inline(always)]
+    #[simd]
     fn evaluate<S: Simd>(
         &self,
         simd: S,
