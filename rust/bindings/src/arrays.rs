@@ -1,10 +1,10 @@
 //! NumPy arrays as the core's views.
 
-use demur_core::{Code, Csr, Input, Matrix, Order, Real};
+use demur_core::{Batch, Code, Csr, Input, Matrix, Order, Real};
 use numpy::prelude::*;
 use numpy::{
     Element, IntoPyArray, PyArray1, PyArray2, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2,
-    PyReadonlyArrayDyn,
+    PyReadonlyArrayDyn, PyUntypedArray,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -81,6 +81,18 @@ pub fn with_input<T: Real + Element, R>(
         offsets: offsets.as_slice()?,
         columns,
     }))
+}
+
+/// The same, where `rows` may also be the bits of a float16 array.
+pub fn with_batch<T: Real + Element, R>(
+    rows: &Bound<'_, PyAny>,
+    work: impl FnOnce(Batch<'_, T>) -> PyResult<R>,
+) -> PyResult<R> {
+    let is_halves = rows.cast::<PyUntypedArray>().is_ok_and(|array| array.dtype().itemsize() == 2);
+    if is_halves {
+        return work(Batch::Halves(matrix(&rows.cast::<PyArray2<u16>>()?.try_readonly()?)?));
+    }
+    with_input(rows, |input| work(input.into()))
 }
 
 pub fn code(array: &PyReadonlyArray2<'_, i8>) -> PyResult<Code> {

@@ -1,6 +1,6 @@
 //! The array functions that decode, and those that show scores as a decoder reads them.
 
-use demur_core::{Compute, LossDecoder, Model, Order, Outputs, Real};
+use demur_core::{Batch, Compute, LossDecoder, Model, Order, Outputs, Real};
 use numpy::npyffi::NPY_ORDER;
 use numpy::prelude::*;
 use numpy::{
@@ -45,7 +45,7 @@ fn decode_floats<'py, T: Real + Element>(
         margin: &mut margin,
         ..Outputs::default()
     };
-    run(py, &Model::from(decoder), [matrix(scores)?.into(); 2], 0, outputs, n_threads)?;
+    run(py, &Model::from(decoder), [Batch::Dense(matrix(scores)?); 2], 0, outputs, n_threads)?;
     let arrays = (
         label.into_pyarray(py),
         loss.into_pyarray(py),
@@ -67,7 +67,7 @@ pub fn class_losses<'py>(
         let mut table = out.cast::<PyArray2<_>>()?.try_readwrite()?;
         let outputs = Outputs { table: table.as_slice_mut()?, ..Outputs::default() };
         let model = Model::from(decoding.decoder(bands.as_ref())?);
-        run(out.py(), &model, [matrix(&scores)?.into(); 2], 0, outputs, n_threads)
+        run(out.py(), &model, [Batch::Dense(matrix(&scores)?); 2], 0, outputs, n_threads)
     })
 }
 

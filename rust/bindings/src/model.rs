@@ -1,11 +1,11 @@
 //! A fitted model, prepared for the core.
 
-use demur_core::{Input, Outputs, Real, Table};
+use demur_core::{Batch, Outputs, Real, Table};
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArray2, PyReadwriteArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array1, with_input};
+use crate::arrays::{Array1, with_batch};
 use crate::memory::expect_room;
 use crate::run::run;
 use crate::stages::Stages;
@@ -13,6 +13,16 @@ use crate::stages::Stages;
 enum Typed {
     Single(demur_core::Model<f32>),
     Double(demur_core::Model<f64>),
+}
+
+/// Evaluates `$body` with the model of either float type.
+macro_rules! with_model {
+    ($typed:expr, $model:ident => $body:expr) => {
+        match $typed {
+            Typed::Single($model) => $body,
+            Typed::Double($model) => $body,
+        }
+    };
 }
 
 /// The stages of a fitted model, prepared for one float type.
@@ -33,11 +43,11 @@ type Decided<'py> = (
 fn with_inputs<T: Real + Element, R>(
     rows: &Bound<'_, PyAny>,
     features: Option<&Bound<'_, PyAny>>,
-    work: impl FnOnce([Input<'_, T>; 2]) -> PyResult<R>,
+    work: impl FnOnce([Batch<'_, T>; 2]) -> PyResult<R>,
 ) -> PyResult<R> {
-    with_input(rows, |input| match features {
+    with_batch(rows, |input| match features {
         None => work([input; 2]),
-        Some(features) => with_input(features, |features| work([input, features])),
+        Some(features) => with_batch(features, |features| work([input, features])),
     })
 }
 
@@ -159,10 +169,9 @@ impl Model {
     /// The columns of the input and of a table.
     #[getter]
     fn shape(&self) -> (usize, usize) {
-        match &self.0 {
-            Typed::Single(model) => (model.inputs(), model.classes()),
-            Typed::Double(model) => (model.inputs(), model.classes()),
-        }
+        with_model!(&self.0, model => {
+            (model.inputs(), model.classes())
+        })
     }
 
     fn decide<'py>(
@@ -175,14 +184,9 @@ impl Model {
         n_threads: Option<usize>,
     ) -> PyResult<Decided<'py>> {
         let top = top.unwrap_or(0);
-        match &self.0 {
-            Typed::Single(model) => {
-                decide(model, rows, features, first, top, rejects_invalid, n_threads)
-            }
-            Typed::Double(model) => {
-                decide(model, rows, features, first, top, rejects_invalid, n_threads)
-            }
-        }
+        with_model!(&self.0, model => {
+            decide(model, rows, features, first, top, rejects_invalid, n_threads)
+        })
     }
 
     /// `decide` for a block of a larger batch, whose results then need no copy.
@@ -195,14 +199,9 @@ impl Model {
         rejects_invalid: bool,
         n_threads: Option<usize>,
     ) -> PyResult<()> {
-        match &self.0 {
-            Typed::Single(model) => {
-                decide_into(model, rows, features, first, places, rejects_invalid, n_threads)
-            }
-            Typed::Double(model) => {
-                decide_into(model, rows, features, first, places, rejects_invalid, n_threads)
-            }
-        }
+        with_model!(&self.0, model => {
+            decide_into(model, rows, features, first, places, rejects_invalid, n_threads)
+        })
     }
 
     fn predict<'py>(
@@ -212,10 +211,9 @@ impl Model {
         first: usize,
         n_threads: Option<usize>,
     ) -> PyResult<Array1<'py, i64>> {
-        match &self.0 {
-            Typed::Single(model) => predict(model, rows, features, first, n_threads),
-            Typed::Double(model) => predict(model, rows, features, first, n_threads),
-        }
+        with_model!(&self.0, model => {
+            predict(model, rows, features, first, n_threads)
+        })
     }
 
     fn tabulate(
@@ -228,9 +226,8 @@ impl Model {
         n_threads: Option<usize>,
     ) -> PyResult<()> {
         let kind = if probabilities { Table::Probabilities } else { Table::Scores };
-        match &self.0 {
-            Typed::Single(model) => tabulate(model, rows, features, first, kind, out, n_threads),
-            Typed::Double(model) => tabulate(model, rows, features, first, kind, out, n_threads),
-        }
+        with_model!(&self.0, model => {
+            tabulate(model, rows, features, first, kind, out, n_threads)
+        })
     }
 }

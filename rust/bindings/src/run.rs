@@ -1,6 +1,6 @@
 //! Runs a model, with the GIL released if that pays.
 
-use demur_core::{Compute, Input, Model, Outputs, Real};
+use demur_core::{Batch, Compute, Model, Outputs, Real};
 use pyo3::prelude::*;
 
 use crate::errors::{OrRaise, interruptible, without_gil};
@@ -14,7 +14,7 @@ const WORK_TO_DETACH: usize = 20_000;
 pub fn run<T: Real>(
     py: Python<'_>,
     model: &Model<T>,
-    [input, features]: [Input<'_, T>; 2],
+    [input, features]: [Batch<'_, T>; 2],
     first: usize,
     outputs: Outputs<'_, T>,
     n_threads: Option<usize>,

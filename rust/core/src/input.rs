@@ -1,7 +1,6 @@
-//! The rows that a model reads.
+//! The rows that a model is trained on, or reads.
 
 use crate::csr::Csr;
-use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::real::Real;
 
@@ -27,22 +26,6 @@ impl<T: Real> Input<'_, T> {
             Self::Dense(matrix) => matrix.shape(),
             Self::Sparse(matrix) => [matrix.rows(), matrix.columns],
         }
-    }
-
-    /// Appends one row with all its entries.
-    #[inline(always)]
-    pub(crate) fn append_row(&self, row: usize, buffer: &mut Vec<T>) -> Result<()> {
-        match self {
-            Self::Dense(matrix) => {
-                buffer.extend((0..matrix.columns()).map(|column| matrix.get(row, column)))
-            }
-            Self::Sparse(matrix) => {
-                let start = buffer.len();
-                buffer.resize(start + matrix.columns, T::default());
-                matrix.entries(row)?.for_each(|(column, value)| buffer[start + column] += value);
-            }
-        }
-        Ok(())
     }
 }
 

@@ -37,6 +37,7 @@
 //! | `training` | Linear learners and kernel machines for all columns and folds; codes; row hashes |
 #![warn(missing_docs)]
 
+mod batch;
 mod code;
 mod columns;
 mod compute;
@@ -55,6 +56,7 @@ mod simd;
 mod training;
 mod weights;
 
+pub use batch::Batch;
 pub use code::{Code, MAX_CLASSES, MAX_CODE_ENTRIES, MAX_COLUMNS};
 pub use columns::{Columns, Kernel, MarginLink};
 pub use compute::Compute;

@@ -13,6 +13,8 @@
 //!   support vectors that may be close enough to count. Each lane chooses by its own row, so a
 //!   score does not depend on the batch.
 
+use std::f64::consts::LOG2_E;
+
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rustc_hash::FxHashMap;
@@ -23,12 +25,10 @@ use crate::error::{Error, Result, expect_at_most, expect_size};
 use crate::matrix::Matrix;
 use crate::real::{Real, convert};
 use crate::simd::lanes::{Lanes, constant};
-use crate::simd::math::exp;
+use crate::simd::math::decay;
 use crate::simd::product::Product;
 use crate::simd::sums::{Plain, Sums};
 
-/// Up to this `gamma |x|^2`, the expanded square costs a kernel value at most about four digits.
-const FAR_EXPONENT: f64 = 1e4;
 /// Beyond this `gamma |x - s|^2`, a kernel value is below 1e-43 and its digits do not matter.
 const VANISHING_EXPONENT: f64 = 100.0;
 /// The origin is the median of at most this many evenly spaced support vectors.
@@ -78,10 +78,13 @@ impl<T: Real> Radial<T> {
             Kernel::Rbf { gamma } if !shared.vectors.is_empty() => Some(gamma),
             Kernel::Rbf { .. } | Kernel::Polynomial { .. } => None,
         });
+        // Up to this `gamma |x|^2`, the expanded square costs a kernel value about four digits of
+        // `f64`, or one of `f32`.
+        let far_exponent = if T::BITS == 32 { 16.0 } else { 1e4 };
         Self {
             origin: convert(origin),
             vectors: convert(vectors),
-            far: T::of(FAR_EXPONENT / gammas.clone().fold(0.0, f64::max)),
+            far: T::of(far_exponent / gammas.clone().fold(0.0, f64::max)),
             reach: T::of(VANISHING_EXPONENT / gammas.fold(f64::INFINITY, f64::min)),
         }
     }
@@ -168,7 +171,8 @@ impl<T: Real> KernelMachines<T> {
         let mut norms = vec![0.0; count];
         let mut radial = None;
         if is_radial {
-            let origin = median_row(&rows, features);
+            let mut origin = median_row(&rows, features);
+            origin.iter_mut().for_each(|value| *value = T::of(*value).wide());
             radial = Some(Radial::new(&rows, &origin, &kernels));
             for (row, norm) in rows.chunks_exact_mut(features).zip(&mut norms) {
                 for (value, origin) in row.iter_mut().zip(&origin) {
@@ -246,7 +250,7 @@ impl<T: Real> KernelMachines<T> {
                 Kernel::Rbf { gamma } => {
                     for (&vector, value) in places {
                         let distance = (products[vector as usize] + norm).max(T::default());
-                        *value = exp::<S, T>(simd, distance * T::of(-gamma));
+                        *value = decay::<S, T>(simd, distance * T::of(-gamma * LOG2_E));
                     }
                 }
                 Kernel::Polynomial { gamma, coef0, degree } => {

@@ -21,6 +21,7 @@ pub use sparse::SparseSummary;
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
+use crate::batch::Batch;
 use crate::compute::Compute;
 use crate::decoders::top_two::TopTwo;
 use crate::error::{Error, Result, expect_all, expect_size};
@@ -77,7 +78,7 @@ impl<T: Real> Summary<T> {
             let own = waiting.by_class.get_mut(value as usize);
             own.ok_or(Error::UnknownLabel { row, value, classes: known })?.push(row);
         }
-        dispatch!(compute.level, simd => self.measure(simd, &input, &[], 0, &mut waiting))?;
+        dispatch!(compute.level, simd => self.measure(simd, &input.into(), &[], 0, &mut waiting))?;
         let mut distances = vec![0.0; classes.len()];
         for (&row, &distance) in waiting.rows.iter().zip(&waiting.log_distances) {
             distances[row] = distance;
@@ -90,7 +91,7 @@ impl<T: Real> Summary<T> {
     pub(crate) fn measure<S: Simd>(
         &self,
         simd: S,
-        input: &Input<'_, T>,
+        input: &Batch<'_, T>,
         scaling: &[Scaling<T>],
         first: usize,
         waiting: &mut Waiting,
@@ -109,21 +110,19 @@ impl<T: Real> Summary<T> {
             for places in places.chunks(Lanes::<T, S>::LEN) {
                 let own = places.iter().map(|place| first + place);
                 match (self, input) {
-                    (Self::Sparse(summary), Input::Sparse(matrix)) => {
+                    (Self::Sparse(summary), Batch::Sparse(matrix)) => {
                         for row in own {
                             log_distances
                                 .push(summary.distance(matrix.entries(row)?.map(scale), class));
                         }
                     }
-                    (Self::Sparse(summary), Input::Dense(matrix)) => {
-                        let entries =
-                            |row| (0..width).map(move |column| (column, matrix.get(row, column)));
-                        log_distances.extend(
-                            own.map(|row| summary.distance(entries(row).map(scale), class)),
-                        );
+                    (Self::Sparse(summary), _) => {
+                        let entries = own.map(|row| input.dense_entries(row).map(scale));
+                        log_distances
+                            .extend(entries.map(|entries| summary.distance(entries, class)));
                     }
                     (Self::Dense(summary), _) => {
-                        let lines = lines_of(input, own, &mut staged)?;
+                        let lines = lines_of(simd, input, own, &mut staged)?;
                         let distances = summary.distances(simd, &lines, scaling, class, &mut tile);
                         log_distances
                             .extend(distances.as_slice()[..places.len()].iter().map(|x| x.wide()));
@@ -144,9 +143,10 @@ impl<T: Real> Summary<T> {
 
 /// Some rows in full, one for each lane. They are copied to `staged` unless they can be borrowed.
 #[inline(always)]
-fn lines_of<'a, T: Real>(
-    input: &Input<'a, T>,
-    rows: impl Iterator<Item = usize>,
+fn lines_of<'a, S: Simd, T: Real>(
+    simd: S,
+    input: &Batch<'a, T>,
+    rows: impl ExactSizeIterator<Item = usize>,
     staged: &'a mut Vec<T>,
 ) -> Result<[&'a [T]; MAX_LANES]> {
     fn fill<'a, T>(mut given: impl Iterator<Item = &'a [T]>) -> [&'a [T]; MAX_LANES] {
@@ -154,16 +154,17 @@ fn lines_of<'a, T: Real>(
         lines[1..].iter_mut().zip(given).for_each(|(line, given)| *line = given);
         lines
     }
-    if let Input::Dense(matrix) = input
+    if let Batch::Dense(matrix) = input
         && matrix.order() == Order::RowMajor
     {
         return Ok(fill(rows.map(|row| matrix.line(row))));
     }
-    staged.clear();
-    for row in rows {
-        input.append_row(row, staged)?;
+    let width = input.shape()[1];
+    staged.resize(rows.len() * width, T::default());
+    for (row, entries) in rows.zip(staged.chunks_exact_mut(width)) {
+        input.write_row(simd, row, entries)?;
     }
-    Ok(fill(staged.chunks_exact(input.shape()[1])))
+    Ok(fill(staged.chunks_exact(width)))
 }
 
 /// Rows that have been decided, and are yet to be measured.

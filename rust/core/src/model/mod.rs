@@ -11,8 +11,11 @@
 mod part;
 mod reader;
 
+use std::ops::Range;
+
 use fearless_simd::dispatch;
 
+use crate::batch::Batch;
 use crate::columns::{Columns, MarginLink};
 use crate::compute::{Compute, parts_for};
 use crate::decision::{Confidence, Outputs, Rejector};
@@ -136,7 +139,7 @@ impl<T: Real> Model<T> {
         outputs: Outputs<'_, T>,
         compute: Compute,
     ) -> Result<()> {
-        self.run_with_features(input, input, outputs, compute)
+        self.run_with_features(input.into(), input.into(), outputs, compute)
     }
 
     /// The same where `input` holds scores that were computed elsewhere from `features`.
@@ -145,8 +148,8 @@ impl<T: Real> Model<T> {
     /// asked for. It then needs the outputs `label`, `confidence`, `rejected` and `unfamiliar`.
     pub fn run_with_features(
         &self,
-        input: Input<'_, T>,
-        features: Input<'_, T>,
+        input: Batch<'_, T>,
+        features: Batch<'_, T>,
         mut outputs: Outputs<'_, T>,
         compute: Compute,
     ) -> Result<()> {
@@ -182,9 +185,20 @@ impl<T: Real> Model<T> {
             .step_by(size)
             .map(|start| (start..rows.min(start + size), outputs.take_rows(size, classes)));
         compute.try_map(threads, tasks, |(rows, outputs)| {
-            dispatch!(compute.level, simd => self.run_part(simd, [&input, &features], rows, outputs))
+            self.run_rows([&input, &features], rows, outputs, compute)
         })?;
         Ok(())
+    }
+
+    /// Decides some `rows` on this thread. The input and the outputs must have the right shapes.
+    pub(crate) fn run_rows(
+        &self,
+        batches: [&Batch<'_, T>; 2],
+        rows: Range<usize>,
+        outputs: Outputs<'_, T>,
+        compute: Compute,
+    ) -> Result<()> {
+        dispatch!(compute.level, simd => self.run_part(simd, batches, rows, outputs))
     }
 
     fn familiarity_for(&self, outputs: &Outputs<'_, T>) -> Option<&Familiarity<T>> {

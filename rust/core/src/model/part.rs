@@ -7,6 +7,7 @@ use fearless_simd_macros::simd;
 
 use super::Model;
 use super::reader::Reader;
+use crate::batch::Batch;
 use crate::columns::MarginLink;
 use crate::compute::take_front;
 use crate::decision::{Decoded, Outputs};
@@ -14,7 +15,6 @@ use crate::decoders::top_two::push_top_twos;
 use crate::decoders::{Block, Decoder, Reranking, given};
 use crate::error::{Error, Result};
 use crate::familiarity::{Familiarity, Waiting};
-use crate::input::Input;
 use crate::real::Real;
 use crate::simd::lanes::{self, Lanes, zeros};
 use crate::simd::tile::{MAX_STRIP_ROWS, store, tiles_of};
@@ -30,7 +30,7 @@ impl<T: Real> Model<T> {
     pub(super) fn run_part<S: Simd>(
         &self,
         simd: S,
-        [input, features]: [&Input<'_, T>; 2],
+        [input, features]: [&Batch<'_, T>; 2],
         rows: Range<usize>,
         mut outputs: Outputs<'_, T>,
     ) -> Result<()> {

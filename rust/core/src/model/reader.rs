@@ -3,18 +3,20 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use crate::batch::Batch;
 use crate::columns::Columns;
 use crate::error::{Error, Result};
-use crate::input::{Input, Scaling};
+use crate::halves::widen_all;
+use crate::input::Scaling;
 use crate::matrix::{Matrix, Order};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, constant, max_abs};
 use crate::simd::product::Product;
-use crate::simd::tile::{MAX_LANES, load, tiles_of};
+use crate::simd::tile::{load, tiles_of};
 
 /// Reads one part of the input, a strip at a time.
 pub(super) struct Reader<'a, T> {
-    input: &'a Input<'a, T>,
+    input: &'a Batch<'a, T>,
     /// The input's name in error messages.
     name: &'static str,
     /// One for each column of the input, or empty.
@@ -39,7 +41,7 @@ impl<'a, T: Real> Reader<'a, T> {
     /// A reader for `rows` rows of the input.
     #[inline(always)]
     pub fn new<S: Simd>(
-        input: &'a Input<'a, T>,
+        input: &'a Batch<'a, T>,
         name: &'static str,
         scaling: &'a [Scaling<T>],
         columns: Option<&'a Columns<T>>,
@@ -48,9 +50,9 @@ impl<'a, T: Real> Reader<'a, T> {
         let lanes = Lanes::<T, S>::LEN;
         let prefers_rows = match input {
             // So few rows would leave most lanes idle.
-            Input::Dense(_) => rows <= lanes / 4,
+            Batch::Dense(_) | Batch::Halves(_) => rows <= lanes / 4,
             // Only stored entries need work, unless centering turns the zeros into something else.
-            Input::Sparse(_) => scaling.iter().all(|scaling| scaling.center == T::default()),
+            Batch::Sparse(_) => scaling.iter().all(|scaling| scaling.center == T::default()),
         };
         let by_row = columns
             .and_then(Columns::as_linear)
@@ -69,11 +71,6 @@ impl<'a, T: Real> Reader<'a, T> {
             marks_invalid: false,
             invalid: 0,
         }
-    }
-
-    /// A row is staged in whole panels of the product.
-    fn padded_width(&self) -> usize {
-        self.width.next_multiple_of(MAX_LANES)
     }
 
     /// The vectors that hold a strip of this many tiles, and its scores.
@@ -101,14 +98,9 @@ impl<'a, T: Real> Reader<'a, T> {
         let tiles = count.div_ceil(lanes);
         self.invalid = 0;
         let (strip, scores) = buffer.split_at_mut(tiles * self.width);
-        if let (Input::Dense(matrix), None) = (self.input, self.by_row) {
-            load(simd, matrix, rows, strip);
-        } else {
-            self.stage(simd, rows)?;
-            let shape = [count, self.width];
-            let staged =
-                Matrix::strided(&self.staged, shape, Order::RowMajor, self.padded_width())?;
-            load(simd, &staged, [0, count], strip);
+        match (self.input, self.by_row) {
+            (Batch::Dense(matrix), None) => load(simd, matrix, rows, strip),
+            _ => load(simd, &self.stage(simd, rows)?, [0, count], strip),
         }
         if self.by_row.is_none() && !self.scaling.is_empty() {
             for tile in 0..tiles {
@@ -129,39 +121,39 @@ impl<'a, T: Real> Reader<'a, T> {
         Ok(&mut scores[..tiles * columns.count()])
     }
 
-    /// Writes each row's scores if they are computed by row, and else each sparse row in full.
+    /// Each row's scores if they are computed by row, and else each row in full.
     #[simd]
-    fn stage<S: Simd>(&mut self, simd: S, [first, count]: [usize; 2]) -> Result<()> {
-        let padded_width = self.padded_width();
-        self.staged.resize(count * padded_width, T::default());
+    fn stage<S: Simd>(&mut self, simd: S, [first, count]: [usize; 2]) -> Result<Matrix<'_, T>> {
+        // A product writes whole panels.
+        let stride = self.by_row.map_or(self.width, Product::padded_outputs);
+        self.staged.resize(count * stride, T::default());
+        if let (Batch::Halves(matrix), None) = (self.input, self.by_row)
+            && let (Order::RowMajor, Some(halves)) = (matrix.order(), matrix.packed())
+        {
+            widen_all(simd, &halves[first * stride..][..count * stride], &mut self.staged);
+            return Matrix::row_major(&self.staged, stride);
+        }
         let scaling = self.scaling;
         let scale = |(column, value): (usize, T)| match scaling.get(column) {
             Some(scaling) => (column, scaling.apply(value)),
             None => (column, value),
         };
-        for (row, staged) in (first..first + count).zip(self.staged.chunks_exact_mut(padded_width))
-        {
+        for (row, staged) in (first..first + count).zip(self.staged.chunks_exact_mut(stride)) {
             match (*self.input, self.by_row) {
-                (Input::Sparse(matrix), Some(product)) => {
+                (Batch::Sparse(matrix), Some(product)) => {
                     product.apply_to_row(simd, matrix.entries(row)?.map(scale), staged);
                 }
-                (Input::Dense(matrix), Some(product)) if matrix.order() == Order::RowMajor => {
+                (Batch::Dense(matrix), Some(product)) if matrix.order() == Order::RowMajor => {
                     let entries = matrix.line(row).iter().copied().enumerate();
                     product.apply_to_row(simd, entries.map(scale), staged);
                 }
-                (Input::Dense(matrix), Some(product)) => {
-                    let columns = 0..matrix.columns();
-                    let entries = columns.map(|column| (column, matrix.get(row, column)));
-                    product.apply_to_row(simd, entries.map(scale), staged);
+                (_, Some(product)) => {
+                    product.apply_to_row(simd, self.input.dense_entries(row).map(scale), staged);
                 }
-                (Input::Sparse(matrix), None) => {
-                    staged.fill(T::default());
-                    matrix.entries(row)?.for_each(|(column, value)| staged[column] += value);
-                }
-                (Input::Dense(_), None) => unreachable!("dense rows are loaded where they are"),
+                (_, None) => self.input.write_row(simd, row, staged)?,
             }
         }
-        Ok(())
+        Matrix::strided(&self.staged, [count, self.width], Order::RowMajor, stride)
     }
 
     /// The largest magnitude in each row of the strip's tile `number`, or why it is not finite.
@@ -212,10 +204,8 @@ impl<'a, T: Real> Reader<'a, T> {
             !(value.finite() || (self.takes_minus_infinity && value < T::default()))
         };
         let fault = match self.input {
-            Input::Dense(matrix) => {
-                (0..matrix.columns()).map(|column| (column, matrix.get(row, column))).find(is_fault)
-            }
-            Input::Sparse(matrix) => {
+            Batch::Dense(_) | Batch::Halves(_) => self.input.dense_entries(row).find(is_fault),
+            Batch::Sparse(matrix) => {
                 matrix.entries(row).ok().and_then(|mut row| row.find(is_fault))
             }
         };

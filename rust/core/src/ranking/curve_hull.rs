@@ -3,20 +3,11 @@
 //! A vertex of the joint hull is a vertex of its own curve's hull. So each curve is reduced to
 //! those first, on its own thread, and only they are merged.
 
-use std::sync::Arc;
-
 use fearless_simd::dispatch;
 
-use super::curve::outcomes;
-use super::hull::{Hull, Point, hull_of_cuts};
-use super::sample::{Sample, fixed_point, sum};
+use super::hull::{Hull, Point};
 use crate::compute::{Compute, map};
-use crate::decision::Outputs;
-use crate::decoders::{Band, ClassLosses, LossDecoder};
 use crate::error::{Error, Result, expect_size};
-use crate::matrix::Matrix;
-use crate::model::Model;
-use crate::real::Real;
 
 /// Shares are put on a grid this fine.
 const GRID: f64 = (1u64 << 61) as f64;
@@ -118,61 +109,4 @@ pub fn error_reject_hull(curves: &[[&[f64]; 3]], compute: Compute) -> Result<Cur
         result.curve.push(curve as i64);
     }
     Ok(result)
-}
-
-/// The hull of the curves of trimmed loss decoding, one for each set of `bands`.
-///
-/// `bands` holds a band for each column, set after set. The confidence is minus the least loss.
-/// No curve is built: each set's rows go straight to their own hull.
-pub fn trimmed_loss_hull<T: Real>(
-    labels: &[i64],
-    scores: Matrix<'_, T>,
-    losses: &Arc<ClassLosses<T>>,
-    bands: &[Band],
-    weights: Option<&[f64]>,
-    compute: Compute,
-) -> Result<CurveHull> {
-    let code = losses.code();
-    let rows = labels.len();
-    scores.expect_shape("scores", [rows, code.columns()])?;
-    code.check_labels(labels)?;
-    let masses = fixed_point(weights, rows, |_| false)?;
-    if bands.is_empty() {
-        return Err(Error::Empty { name: "bands" });
-    }
-    let mut decoded = vec![0; rows];
-    let mut confidence = vec![T::default(); rows];
-    let mut correct = vec![false; rows];
-    let mut hulls = Vec::new();
-    for bands in bands.chunks(code.columns()) {
-        compute.poll()?;
-        let model = Model::from(LossDecoder::new(Arc::clone(losses)).with_bands(bands)?);
-        let outputs = Outputs { label: &mut decoded, loss: &mut confidence, ..Outputs::default() };
-        model.run(scores.into(), outputs, compute)?;
-        confidence.iter_mut().for_each(|loss| *loss = -*loss);
-        for (correct, (decoded, label)) in correct.iter_mut().zip(decoded.iter().zip(labels)) {
-            *correct = decoded == label;
-        }
-        let sample = Sample::new("scores", &confidence, &correct, masses.as_deref())?;
-        hulls.push(hull_of_sample(sample, compute)?);
-    }
-    let curves: Vec<_> = hulls.iter().map(|hull| hull.each_ref().map(Vec::as_slice)).collect();
-    error_reject_hull(&curves, compute)
-}
-
-/// The `[reject, error, thresholds]` of the vertices of one sample's curve.
-fn hull_of_sample<T: Real>(sample: Sample<'_, T>, compute: Compute) -> Result<[Vec<f64>; 3]> {
-    let [mut reject, mut error, mut thresholds]: [Vec<f64>; 3] = Default::default();
-    if !sample.scores.is_empty() {
-        let vertices = hull_of_cuts(sample, compute)?;
-        let (total, _) = vertices[vertices.len() - 1];
-        let all = sum(total) as f64;
-        for (below, threshold) in vertices {
-            let [rejected, wrong, _] = outcomes(below, total);
-            reject.push(rejected / all);
-            error.push(wrong / all);
-            thresholds.push(threshold);
-        }
-    }
-    Ok([reject, error, thresholds])
 }

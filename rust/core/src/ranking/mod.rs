@@ -20,10 +20,12 @@ mod sample;
 mod sort;
 mod sorted;
 mod tangents;
+mod trimmed_loss;
 
 pub use cost_bands::cost_bands;
 pub use curve::{Curve, error_reject_curve};
-pub use curve_hull::{CurveHull, error_reject_hull, trimmed_loss_hull};
+pub use curve_hull::{CurveHull, error_reject_hull};
 pub use rate_bands::rate_bands;
 pub use roc::{RocHull, roc_hull};
 pub use tangents::{Costs, Tangent, band_tangents};
+pub use trimmed_loss::trimmed_loss_hull;

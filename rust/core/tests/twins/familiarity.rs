@@ -70,7 +70,7 @@ proptest! {
         let decoder = Decoder::Logits(ClassColumns::new(CLASSES, None).unwrap());
         let model = Model::new(None, decoder, Rejector::new(Confidence::Odds, 1.0, &[0.4]).unwrap()).unwrap();
         let model = model.with_familiarity(Familiarity::new(summary, link).unwrap()).unwrap();
-        let scores = Matrix::row_major(&logits, CLASSES).unwrap().into();
+        let scores = Batch::Dense(Matrix::row_major(&logits, CLASSES).unwrap());
         for compute in levels() {
             for view in Layouts::new(&rows, features).views() {
                 let mut label = [0; ROWS];
@@ -84,7 +84,7 @@ proptest! {
                     unfamiliar: &mut unfamiliar,
                     ..Outputs::default()
                 };
-                model.run_with_features(scores, view.into(), outputs, compute).unwrap();
+                model.run_with_features(scores, Batch::Dense(view), outputs, compute).unwrap();
                 for (row, (logits, values)) in logits.chunks(CLASSES).zip(rows.chunks(features)).enumerate() {
                     let winner = ranked(logits)[CLASSES - 1];
                     let odds = logits.iter().map(|logit| (logit - logits[winner]).exp()).sum::<f64>() - 1.0;

@@ -99,7 +99,9 @@ fn check<T: Real>(seed: u64, rows: usize, classes: usize, size: usize) {
             let mut table = vec![T::default(); scores.len()];
             let outputs = Outputs { table: &mut table, ..Outputs::default() };
             let scores = Matrix::row_major(scores, classes).unwrap();
-            model.run_with_features(scores.into(), features.into(), outputs, compute).unwrap();
+            model
+                .run_with_features(Batch::Dense(scores), Batch::Dense(features), outputs, compute)
+                .unwrap();
             table
         };
         let pairs = scores.chunks(classes).zip(features.chunks(FEATURES));
