@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=20)
     seeds = range(parser.parse_args().seeds)
     warnings.simplefilter("ignore")
-    batches = "Clean, 1,000 rows | Clean, large | A column times 100 | A fifth out of scope"
+    batches = "Clean, 1,000 rows | Clean, large | One feature times 100 | A fifth out of scope"
     print(f"| Decoder | Training rows | {batches} |\n" + "|---" * 6 + "|")
     for decoder, n_rows in product(("learned", None), (300, 3000)):
         found = [[alarms(name, decoder, n_rows, seed) for seed in seeds] for name in LEARNERS]

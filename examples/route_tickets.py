@@ -54,15 +54,15 @@ def main() -> None:
         print(f"Why not: {warning.message}")
 
     decided = demur.decide(model, today["text"], top=3)
-    table = today.join(decided.to_pandas().rename(columns={"label": "answer"}))
+    table = today.join(decided.to_pandas().rename(columns={"label": "prediction"}))
     routed = table[~table["rejected"]]
     print(f"\nToday's {len(table):,} tickets, of which {len(routed):,} are routed:")
-    is_right = routed["answer"] == routed["label"]
+    is_right = routed["prediction"] == routed["label"]
     print(f"1. {1 - is_right.mean():.1%} of the routed tickets are wrong.")
     is_unknown = table["label"] == options.unknown
     slipped = (is_unknown & ~table["rejected"]).sum()
     print(f"2. {slipped} of {is_unknown.sum()} out-of-scope tickets are routed.")
-    urgent = is_right[routed["answer"].isin(strict)]
+    urgent = is_right[routed["prediction"].isin(strict)]
     print(f"3. {urgent.sum()} of the {len(urgent)} tickets routed to {strict} are right.")
     doubtful = table[table["rejected"] & ~is_unknown]
     listed = doubtful[["top_1", "top_2", "top_3"]].eq(doubtful["label"], axis=0).any(axis=1)

@@ -56,7 +56,7 @@ def test_a_glob_without_quotes_loses_no_input(rows, suffix, tmp_path, capsys):
         getattr(rows, f"to_{suffix}")(f"{day}.{suffix}", index=False)
     before = (tmp_path / f"2.{suffix}").read_bytes()
     assert main(["score", "model.npz", f"1.{suffix}", f"2.{suffix}"]) == 1
-    assert "put a glob in quotes" in capsys.readouterr().err
+    assert "put any glob in quotes" in capsys.readouterr().err
     assert (tmp_path / f"2.{suffix}").read_bytes() == before
     for _ in range(2):
         score(f"1.{suffix}", f"out.{suffix}")

@@ -182,7 +182,7 @@ def test_examples_sharpen_the_confidence():
         model = ECOCClassifier(LinearSVC(), unknown="oos").fit(X[:3000][rows], y[:3000][rows])
         areas.append(-demur.area_scorer(0.3)(model, X[3000:], y[3000:]))
     assert areas[1] < areas[0]
-    with pytest.raises(ValueError, match="never an answer"):
+    with pytest.raises(ValueError, match="never predicted"):
         model.with_reject(MaxRisk(0.1, labels=["oos"]))
     with pytest.raises(ValueError, match="cannot also be a class"):
         model.set_params(classes=np.unique(y)).fit(X, y)
@@ -192,7 +192,7 @@ def test_far_rows_do_not_hide_a_clash():
     X, y = blobs(3000, 0, spread=1.2)
     X[y == 4] += 40 * (np.arange((y == 4).sum()) % 4 == 0)[:, None]
     model = ECOCClassifier(LinearSVC(), unknown=4).fit(X, y)
-    with pytest.raises(ValueError, match="clash"):
+    with pytest.raises(ValueError, match="rules conflict"):
         model.with_reject([MaxRisk(0.05), MaxReject(0.02)])
 
 

@@ -160,7 +160,7 @@ def test_a_failed_call_leaves_the_model_whole(noisy):
 @pytest.mark.parametrize(
     ("params", "message"),
     [
-        ({"estimator": FrozenEstimator(LinearSVC())}, "one model for all columns"),
+        ({"estimator": FrozenEstimator(LinearSVC())}, "cannot use a FrozenEstimator"),
         ({"estimator": StandardScaler()}, "decision_function or predict_proba"),
         ({"estimator": "scores"}, "'precomputed'"),
         ({"estimator": "precomputed"}, "pass the matrix"),

@@ -175,7 +175,7 @@ def test_every_member_must_take_the_weights(noisy, routing):
         (RejectClassifier([]), "a list of them"),
         (RejectClassifier([GaussianNB(), "precomputed"]), "a list of them"),
         (RejectClassifier(GaussianNB(), decoder="loss"), "learned"),
-        (RejectClassifier([SVC(kernel="precomputed"), GaussianNB()]), "kernel matrix"),
+        (RejectClassifier([SVC(kernel="precomputed"), GaussianNB()]), "precomputed kernel"),
     ],
 )
 def test_what_cannot_be_pooled(noisy, model, message):

@@ -129,5 +129,5 @@ def test_unknown_rows_are_drawn_as_no_class(many_classes):
     display = demur.RejectConfusionDisplay(
         many_classes.matrix, many_classes.classes, unknown=unknown
     ).plot()
-    assert display.ax_.get_yticklabels()[0].get_text() == f"{unknown} (no class)"
+    assert display.ax_.get_yticklabels()[0].get_text() == f"{unknown} (unknown)"
     assert "of 149 classes" in display.ax_.get_title()

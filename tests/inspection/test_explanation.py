@@ -105,7 +105,7 @@ def test_costs_explain_an_answer_that_is_not_the_likeliest():
     assert (found.label, found.likeliest) == ("fraud", "card")
     assert found.expected_costs == pytest.approx([*(row @ costs)[[1, 0]], 2], rel=0.2)
     assert found.expected_costs[2] - found.expected_costs[0] == pytest.approx(found.confidence)
-    assert "likeliest class is card" in str(found) and "2 for a review" in str(found)
+    assert "most probable class is card" in str(found) and "2 for a review" in str(found)
 
 
 def test_rules_by_class_are_named():
@@ -113,9 +113,9 @@ def test_rules_by_class_are_named():
     rules = [Threshold(0.5), Threshold(0.9, labels=["fraud"]), Threshold(np.inf, labels=["loan"])]
     model = RejectClassifier("precomputed", reject=rules).fit(proba, NAMES[y])
     card, fraud, loan, _ = (str(model.explain(row)) for row in 0.05 + 0.8 * np.eye(4))
-    assert "0.85 reaches the threshold 0.5" in card and "of its own" not in card
-    assert "0.85 is below the threshold 0.9" in fraud and "fraud a threshold of its own" in fraud
-    assert "every row with the answer loan goes to review" in loan
+    assert "0.85 reaches the threshold 0.5" in card and "its own" not in card
+    assert "0.85 is below the threshold 0.9" in fraud and "fraud its own threshold" in fraud
+    assert "every row predicted as loan goes to review" in loan
     close = str(model.explain([0.1, 0.89999, 0.00001, 0]))
     assert "0.89999 is below the threshold 0.9" in close
 
@@ -138,7 +138,7 @@ def test_an_explanation_of_an_earlier_version_prints(noisy, model):
     new = model.explain(noisy[2][0])
     old = Explanation(*(getattr(new, field.name) for field in dataclasses.fields(new)[:11]))
     leaning = str(new).rsplit(": ", 1)[1]
-    assert str(old).endswith(f"column {new.columns[0]}: {leaning}")
+    assert str(old).endswith(f"binary learner {new.columns[0]}: {leaning}")
 
 
 def test_a_learner_with_a_band_leans_by_its_distance_from_the_band(noisy, pipeline):

@@ -78,7 +78,7 @@ def test_decisions_print_as_a_summary():
         assert repr(decisions).splitlines()[:3] == [
             "Decisions for 2,000 rows: 1,000 accepted, 1,000 rejected (50.0%), 10 of them as "
             "unfamiliar.",
-            "Commonest accepted answers: 'a' (500), 'b' (300), 'c' (200).",
+            "Most common accepted predictions: 'a' (500), 'b' (300), 'c' (200).",
             "  accepted 'a', confidence 0, runner-up 'c'",
         ]
     assert len(str(decisions).splitlines()) == 8

@@ -71,8 +71,8 @@ def test_unknown_rows_are_no_class_and_are_wrong_if_accepted(classes):
     assert report.classes.tolist() == [1, 2, "?"] and report.total_risk == 0.2
     assert report.to_pandas().loc[2, "miss"] == 0.25
     by_answer, by_class = str(report).split("\n\n")[-2:]
-    assert "?" not in by_answer and "? (no class)" in by_class
-    with pytest.raises(ValueError, match="among the answers"):
+    assert "?" not in by_answer and "? (unknown)" in by_class
+    with pytest.raises(ValueError, match="among the predictions"):
         reject_report(*rows, unknown=1)
 
 

@@ -68,7 +68,7 @@ def test_another_mix_of_answers_is_noticed():
     model = given(None)
     decided = model.decide(calibrated_probabilities(4000, 1)[0])
     (change,) = model.audit(decided[(decided.label != 2) | (np.arange(4000) < 1000)]).changes
-    assert change.kind == "answers" and "answer 2 fell" in str(change)
+    assert change.kind == "answers" and "predicted as 2 fell" in str(change)
 
 
 def test_the_risk_has_an_exact_interval():
@@ -133,10 +133,10 @@ def test_a_new_label_is_wrong_and_other_faults_are_refused():
     model = given(MaxRisk(0.1))
     decided = model.decide(np.eye(4))
     assert model.audit(decided, [0, 1, 2, 99]).risk == 0.25
-    assert "such as 99, on 1 of the rows" in str(model.audit(decided, [0, 1, 2, 99]))
+    assert "such as 99, occur on 1 of the rows" in str(model.audit(decided, [0, 1, 2, 99]))
     assert "such as" not in str(model.audit(decided, [0, 1, 2, 2]))
     for arguments, message in [
-        ((decided, list("abcd")), "none of the model's classes"),
+        ((decided, list("abcd")), "not one of the model's classes"),
         ((decided, [0, 1]), "2 rows"),
         ((decided[:0],), "0 rows"),
         ((decided.to_pandas(),), "from_frame"),

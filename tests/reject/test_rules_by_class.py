@@ -101,10 +101,10 @@ def test_each_guarantee_of_a_list_holds_at_its_level():
 
 def test_a_class_with_too_few_rows_is_rejected_and_says_how_many():
     proba, y = rows(400, seed=0)
-    with pytest.warns(UnattainableTargetWarning, match=r"fraud.*takes 199 accepted rows"):
+    with pytest.warns(UnattainableTargetWarning, match=r"fraud.*needs 199 accepted rows"):
         decided = given((proba, y), MaxRisk(0.005, labels=["fraud"])).decide(proba)
     assert_same(decided.rejected, decided.label == "fraud")
-    with pytest.warns(UnattainableTargetWarning, match="takes 299 held-out rows"):
+    with pytest.warns(UnattainableTargetWarning, match="needs 299 held-out rows"):
         given((proba, y), None).calibrate(proba, y, reject=MaxMiss(0.01, 0.95, labels=["fraud"]))
 
 
@@ -116,7 +116,7 @@ def test_a_budget_is_spent_or_is_a_cap_or_clashes():
     assert capped.operating_point_.reject == alone.operating_point_.reject
     with pytest.raises(
         ValueError,
-        match=r"clash: MaxReject\(rate=0.05\) and MaxRisk\(rate=0.02, labels=\('fraud',\)\)\.",
+        match=r"conflict: MaxReject\(rate=0.05\) and MaxRisk\(rate=0.02, labels=\('fraud',\)\)\.",
     ):
         model.with_reject([MaxReject(0.05), strict, MaxMiss(0.9, labels=["other"])])
 

@@ -80,7 +80,7 @@ def test_later_training_of_the_users_model_changes_nothing(noisy):
 
 def test_votes_by_a_cut_off_are_not_adopted(noisy):
     learner = FixedThresholdClassifier(LogisticRegression(), threshold=0.9)
-    with pytest.raises(ValueError, match="cut-off"):
+    with pytest.raises(ValueError, match="its own decision threshold"):
         ECOCClassifier.from_sklearn(OneVsOneClassifier(learner).fit(*noisy[:2]), *noisy[2:])
 
 

@@ -53,9 +53,9 @@ class Cautious(LogisticRegression):
 )
 def test_a_cut_off_is_refused(noisy, wrap, inner):
     X, y = noisy[0], noisy[1] % 2
-    with pytest.raises(ValueError, match=r"without its cut-off.*MinCost"):
+    with pytest.raises(ValueError, match=r"without its decision threshold.*MinCost"):
         expect_answers_follow_scores(frozen_scorer(wrap(inner), X, y), X)
-    with pytest.raises(ValueError, match="without its cut-off"):
+    with pytest.raises(ValueError, match="without its decision threshold"):
         RejectClassifier(wrap(inner)).fit(X, y)
 
 

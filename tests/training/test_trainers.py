@@ -125,7 +125,7 @@ def test_gamma_counts_a_weight_as_copies(noisy, form):
 
 def test_an_infeasible_nu_names_the_column_and_the_way_out():
     X, y = make_blobs(200, centers=5, random_state=0)
-    with pytest.raises(ValueError, match=r"column 10 of the code.* 0\.4; lower nu, use code='ovo'"):
+    with pytest.raises(ValueError, match=r"code column 10.* 0\.4; lower nu, use code='ovo'"):
         ECOCClassifier(NuSVC()).fit(X, y)
     assert ECOCClassifier(NuSVC(), code="ovo").fit(X, y).score(X, y) > 0.8
 
