@@ -36,6 +36,7 @@ from .._training.scorer import Scorer
 from .._training.seen_rows import SeenRows
 from .._training.sources import ScoreSource
 from .._training.splits import CrossValidation, check_splitter
+from .._training.vocabulary import without_own_words
 from .._validation.arrays import Array, Rows, checked_weights, count_rows
 from .._validation.cells import as_cells, row_hashes
 from .._validation.classes import Classes
@@ -162,11 +163,10 @@ class SelectiveClassifier(
         options = judge_options(candidates, judge)
         plan = options[0].outcomes
         if reserved is not None:
-            X = problem.data.features(reserved, np.arange(len(problem.data.y)))
+            X = problem.data.to_score(reserved)
             truth = repeats.truth[reserved]
-            judge = NewRows(
-                scorer, candidates, X, problem.cells[reserved], truth, n_threads
-            ).judge()
+            cells = problem.cells_to_score[reserved]
+            judge = NewRows(scorer, candidates, X, cells, truth, n_threads).judge()
             options = judge_options(candidates, judge)
         operation = operate(
             self.reject, classes, options, options[0], judge, None if reserved is None else plan
@@ -244,8 +244,9 @@ class SelectiveClassifier(
         if split_params.get("groups") is not None:
             units = np.unique(np.asarray(split_params["groups"]), return_inverse=True)[1]
             repeats = replace(repeats, truth=replace(repeats.truth, groups=units))
+        as_new = without_own_words(X, units) if source.trains and not pairwise else None
         return Problem(
-            data=TrainingData(X, targets, weights, fit_params, pairwise, n_threads, units),
+            data=TrainingData(X, targets, weights, fit_params, pairwise, n_threads, units, as_new),
             cells=cells,
             rows=np.flatnonzero(is_counted & is_known),
             examples=np.flatnonzero(is_counted & ~is_known),

@@ -26,7 +26,7 @@ def with_features(held: HeldOut, scorer: Scorer, problem: Problem, source: Score
     has_features = not (source.is_precomputed or data.pairwise) and holds_only_numbers(data.X)
     if has_features and scorer.engine.score is not None:
         has_features = not may_ignore_features(scorer.learners)
-    features = problem.cells if has_features else None
+    features = problem.cells_to_score if has_features else None
     work = spare_work(scorer.engine, len(problem.classes))
     return replace(held, features=features, spare_work=work)
 
@@ -38,7 +38,7 @@ def with_examples(cross_fit: CrossFit, scorer: Scorer, problem: Problem) -> Fold
     if not len(rows):
         return folds
     data = problem.data
-    X = data.features(rows, np.arange(len(data.y)))
+    X = data.to_score(rows)
     scores = scorer.engine.tabulate(X, n_threads=data.n_threads).astype(folds[0][0].scores.dtype)
     examples = replace(data.scored(scores, rows, None), y=np.full(len(rows), len(problem.classes)))
     units = rows if data.units is None else data.units[rows]
@@ -60,7 +60,7 @@ def with_familiarity(
     features = folds[0][0].features
     if features is not None:
         known = data.scored(np.empty((len(problem.rows), 0)), problem.rows, None)
-        sample = Sample.of(features, known.rows, known.y, known.mass)
+        sample = Sample.of(problem.cells, known.rows, known.y, known.mass)
     else:
         known = reduce(HeldOut.joined, (part[part.y < n_classes] for part, _ in folds))
         sample = Sample.of(known.scores, np.arange(len(known)), known.y, known.mass)

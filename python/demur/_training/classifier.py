@@ -189,7 +189,7 @@ def _train_once(
         X = copy_rows(X) if may_overwrite_rows(template) else X
         fit_learner(estimator, X, targets[part.y], part.fit_params)
     scorer = ClassifierScorer(estimator, kind, targets, train if data.pairwise else None)
-    shown = data.features(train[:_CHECKED_ROWS] if test is None else test, np.arange(len(data.y)))
+    shown = data.to_score(train[:_CHECKED_ROWS] if test is None else test)
     # Each split is checked, since a search may pick other parameters in each.
     expect_answers_follow_scores(scorer, shown)
     held = None if test is None else scorer.call(shown, 0)

@@ -17,7 +17,8 @@ class TrainingData:
     """Features, class numbers, weights, and what else a learner's `fit` is given.
 
     With `pairwise`, X is a kernel matrix, and its columns are rows too. Rows with the same
-    number in `units` are copies of each other, or of one group.
+    number in `units` are copies of each other, or of one group. `as_new` stands in for X when
+    rows are scored, if new rows would not look like those of X.
     """
 
     X: Rows
@@ -27,6 +28,7 @@ class TrainingData:
     pairwise: bool
     n_threads: int | None
     units: Array | None = None
+    as_new: Rows | None = None
 
     @property
     def width(self) -> int | None:
@@ -34,6 +36,12 @@ class TrainingData:
 
     def features(self, rows: Array, trained_on: Array) -> Rows:
         return self.X[np.ix_(rows, trained_on)] if self.pairwise else _take(self.X, rows)
+
+    def to_score(self, rows: Array, trained_on: Array | None = None) -> Rows:
+        """Some rows as a model would get them if they were new. By default it knows all rows."""
+        if self.as_new is not None:
+            return self.as_new[rows]
+        return self.features(rows, np.arange(len(self.y)) if trained_on is None else trained_on)
 
     def __getitem__(self, rows: Array) -> "TrainingData":
         if np.array_equal(rows, np.arange(len(self.y))):

@@ -54,7 +54,7 @@ def train_with_probes(problem: Problem, train: Train) -> tuple[Scorer, HeldOut, 
     if not is_probe.any():
         return scorer, scored, None
     by_folds = scored[is_probe]
-    X = problem.data.features(by_folds.rows, np.arange(len(problem.data.y)))
+    X = problem.data.to_score(by_folds.rows)
     scores = scorer.engine.tabulate(X, n_threads=problem.data.n_threads)
     growth = 1 - float(np.mean([len(fitted) for fitted, _ in splits])) / len(problem.rows)
     return scorer, scored[~is_probe], Probes(by_folds, replace(by_folds, scores=scores), growth)

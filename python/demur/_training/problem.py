@@ -10,6 +10,7 @@ import numpy as np
 from .._reject.rule_list import RuleList
 from .._reject.shares import rows_needed
 from .._validation.arrays import Array, Rows
+from .._validation.cells import as_cells
 from .._validation.classes import Classes
 from .._validation.features import Features
 from .._validation.parameters import Seed
@@ -67,6 +68,10 @@ class Problem:
         member = replace(self, data=data, examples=self.examples[:0])
         vars(member)["splits"] = self.splits
         return member
+
+    @property
+    def cells_to_score(self) -> Rows:
+        return self.cells if self.data.as_new is None else as_cells(self.data.as_new)
 
     @property
     def final_rows(self) -> Array | None:

@@ -72,6 +72,14 @@ class Design:
         )
         return axes, np.maximum(squares, 0), (self.rows @ axes).astype(np.float32)
 
+    def scores(self, X: Rows, coefficients: Array) -> Array:
+        """The scores of other rows, for each row of coefficients."""
+        slopes = coefficients[:, 1 : len(self.used) + 1]
+        intercepts = self.constant * coefficients[:, 0]
+        if self.center is not None:
+            intercepts -= slopes @ self.center
+        return np.asarray(X[:, self.used] @ slopes.T + intercepts)
+
     def in_features(self, coefficients: Array) -> tuple[Rows, float]:
         """The slopes for the features of X, and the intercept."""
         slopes = coefficients[1 : len(self.used) + 1]

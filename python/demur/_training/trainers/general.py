@@ -59,7 +59,7 @@ def _train_rounds(
         for number, (train, test) in enumerate(rounds, start=1):
             training = data[train]
             training = replace(training, X=with_sorted_indices(training.X))
-            held = None if test is None else with_sorted_indices(data.features(test, train))
+            held = None if test is None else with_sorted_indices(data.to_score(test, train))
             for piece in pieces:
                 yield delayed(_train_piece)(
                     learner, code[:, piece], piece.start, training, held, number == len(rounds)

@@ -66,7 +66,10 @@ class LinearTrainer(Trainer):
                     estimators.append(_learner(template, design, *solution))
                 for split, (_, test) in enumerate(splits):
                     place = split - len(splits)
-                    scores = design.rows[places[test]] @ coefficients[:, place].T
+                    if data.as_new is None:
+                        scores = design.rows[places[test]] @ coefficients[:, place].T
+                    else:
+                        scores = design.scores(data.to_score(test), coefficients[:, place])
                     is_constant = ~np.isnan(own[:, place])
                     scores[:, is_constant] = own[is_constant, place]
                     yield split, columns, scores

@@ -78,7 +78,8 @@ class RbfTrainer(Trainer):
         def blocks() -> Iterator[tuple[int, slice, Array]]:
             for split, (_, test) in enumerate(splits):
                 own = machines[n_rounds - len(splits) + split :: n_rounds]
-                yield split, slice(None), _scores(own, gamma, X, X[test], data.n_threads)
+                held = with_sorted_indices(data.to_score(test)).astype(float, copy=False)
+                yield split, slice(None), _scores(own, gamma, X, held, data.n_threads)
 
         estimators = [_learner(template, gamma, X, own) for own in machines[::n_rounds]]
         learners = ColumnLearners(estimators, data.width, None, True, is_sparse(X))
