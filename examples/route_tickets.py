@@ -32,8 +32,6 @@ def main() -> None:
     )
     today = tickets.sample(frac=0.25, random_state=0)
     past = tickets.drop(today.index).sample(frac=1, random_state=0)
-    calibration = past.sample(frac=0.3, random_state=0)
-    train = past.drop(calibration.index)
     labels = sorted(set(past["label"]))
     strict = options.strict or [label for label in labels if "fraud" in label]
 
@@ -42,13 +40,11 @@ def main() -> None:
         rules.append(MaxMiss(0.10, labels=[options.unknown]))
     if strict:
         rules.append(MaxRisk(0.005, labels=strict))
-    router = ECOCClassifier(LinearSVC(), unknown=options.unknown, random_state=0)
+    router = ECOCClassifier(LinearSVC(), unknown=options.unknown, reject=rules, random_state=0)
     model = make_pipeline(TfidfVectorizer(sublinear_tf=True), router)
-    model.fit(train["text"], train["label"])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", demur.UnattainableTargetWarning)
-        # New tickets have words that the vectoriser lacks, so the thresholds need such texts too.
-        demur.calibrate(model, calibration["text"], calibration["label"], reject=rules)
+        model.fit(past["text"], past["label"])
     print(router.operating_point_)
     for warning in caught:
         print(f"Why not: {warning.message}")
