@@ -136,9 +136,13 @@ def test_texts_from_sparse_features_and_scores(served):
     y = rng.integers(3, size=400)
     texts = [" ".join(f"w{word}" for word in rng.integers(150, size=6) + 60 * label) for label in y]
     model = make_pipeline(TfidfVectorizer(), ECOCClassifier(LinearSVC(), reject=RULE)).fit(texts, y)
-    with pytest.raises(TypeError, match=r"tfidfvectorizer.*start='scores'"):
+    with pytest.raises(TypeError, match=r"tfidfvectorizer.*compile_model\(pipeline\[-1\]\)"):
         compile_model(model)
     words = model[0].transform(texts)
+    assert_same(served(model[-1]).decide(words), demur.decide(model, texts), 1e-9)
+    inside = RejectClassifier(make_pipeline(TfidfVectorizer(), LinearSVC())).fit(texts, y)
+    with pytest.raises(TypeError, match=r"tfidfvectorizer.*start='scores'"):
+        compile_model(inside)
     table = sparse.hstack([model[1].column_scores(words), words])
     assert_same(served(model, start="scores").decide(table), demur.decide(model, texts), 1e-9)
 

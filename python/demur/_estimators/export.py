@@ -25,9 +25,14 @@ from .supervised_steps import expect_unseen_by_steps
 
 Steps = list[tuple[str, BaseEstimator]]
 
-_WAY_OUT = (
+_SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
+_USE_SCORES = (
     "Use compile_model(model, start='scores') to compile only the decision, and compute the "
     "scores in your own runtime"
+)
+_USE_LAST_STEP = (
+    "Compile the last step alone, as in compile_model(pipeline[-1]), and give it the output of "
+    "pipeline[:-1].transform(X)"
 )
 
 
@@ -46,7 +51,8 @@ def compile_model(model: BaseEstimator, start: str = "features") -> CompiledMode
         With "features", it takes the same input as `model`. This works for precomputed scores and
         for scikit-learn's linear classifiers, and in an `ECOCClassifier` also for SVMs with a
         linear, RBF or polynomial kernel. The only preprocessing steps allowed are `StandardScaler`,
-        `MinMaxScaler`, `MaxAbsScaler` and `RobustScaler`, without `clip`.
+        `MinMaxScaler`, `MaxAbsScaler` and `RobustScaler`, without `clip`. Behind any other
+        step, such as a vectoriser, compile `pipeline[-1]` and run the earlier steps yourself.
 
         With "scores", any model works, because only the decision is compiled and your own runtime
         computes the scores. The input is each classifier's `predict_proba` side by side
@@ -103,11 +109,11 @@ def compile_model(model: BaseEstimator, start: str = "features") -> CompiledMode
 
 
 def _from_features(fitted: FittedModel, steps: Steps) -> tuple[tuple[str, ...] | None, Stages]:
-    steps = [part for name, step in steps for part in _thawed(name, step)]
+    steps = _thawed(steps)
     stages = fitted.stages._replace(columns=_columns(fitted.scorer))
     if steps:
         names = getattr(steps[0][1], "feature_names_in_", None)
-        scaling = _scaling(steps, fitted.features.count or 0)
+        scaling = _scaling(steps, fitted.features.count or 0, _USE_LAST_STEP)
         return None if names is None else tuple(names), stages._replace(scaling=scaling)
     labels = fitted.features.labels
     if labels is not None and are_shuffled_numbers(labels):
@@ -122,9 +128,8 @@ def _columns(scorer: Scorer) -> Columns | None:
     if isinstance(scorer, ClassifierScorer):
         steps, final = unwrap(scorer.estimator)
         if (columns := scorer.as_linear(final)) is not None:
-            steps = [part for name, step in steps for part in _thawed(name, step)]
             # The decoder may read the features as they are, so the scalers join the coefficients.
-            scaling = _scaling(steps, columns.coefficients.shape[1])
+            scaling = _scaling(_thawed(steps), columns.coefficients.shape[1], _USE_SCORES)
             slopes = columns.coefficients * scaling.factors
             intercepts = columns.intercepts - slopes @ scaling.centers
             return replace(columns, coefficients=slopes, intercepts=intercepts)
@@ -133,7 +138,7 @@ def _columns(scorer: Scorer) -> Columns | None:
     raise TypeError(
         f"cannot compile {name} from the features. That needs one of scikit-learn's linear "
         "classifiers, trained on every class; an ECOCClassifier may also use an SVM with a "
-        f"linear, RBF or polynomial kernel and not too many sparse features. {_WAY_OUT}"
+        f"linear, RBF or polynomial kernel and not too many sparse features. {_USE_SCORES}"
     )
 
 
@@ -168,33 +173,34 @@ def _score_names(prefix: str, member: ClassifierScorer, fitted: FittedModel) -> 
     return [f"{prefix}_{label}" for label in labels[is_one_margin:]]
 
 
-def _scaling(steps: Steps, n_features: int) -> Scaling:
+def _scaling(steps: Steps, n_features: int, advice: str) -> Scaling:
     """Scalers in a row make one map (x - center) * factor."""
     centers = np.zeros(n_features)
     factors = np.ones(n_features)
     for name, step in steps:
-        center, factor = _affine(name, step)
+        if type(step) not in _SCALERS or getattr(step, "clip", False):
+            raise TypeError(
+                f"cannot compile step {name!r}: {step!r} is not one of scikit-learn's affine "
+                f"scalers. {advice}"
+            )
+        center, factor = _affine(step)
         centers = centers + center / factors
         factors = factors * factor
     return Scaling(centers, factors)
 
 
-def _thawed(name: str, step: BaseEstimator) -> Steps:
-    """The steps inside a frozen one."""
-    before, last = unwrap(step)
-    return [part for inner in before for part in _thawed(*inner)] + [(name, last)]
+def _thawed(steps: Steps) -> Steps:
+    """The steps, with each frozen one replaced by those inside it."""
+    thawed: Steps = []
+    for name, step in steps:
+        before, last = unwrap(step)
+        thawed += [*_thawed(before), (name, last)]
+    return thawed
 
 
-def _affine(name: str, step: BaseEstimator) -> tuple[Array | float, Array | float]:
+def _affine(step: BaseEstimator) -> tuple[Array | float, Array | float]:
     """What a scaler subtracts, and what it then multiplies by."""
     kind = type(step)
-    if kind not in (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler) or getattr(
-        step, "clip", False
-    ):
-        raise TypeError(
-            f"cannot compile step {name!r}: {step!r} is not one of scikit-learn's affine scalers. "
-            f"{_WAY_OUT}"
-        )
     check_is_fitted(step)
     if kind is MinMaxScaler:
         return -step.min_.astype(float) / step.scale_, step.scale_
