@@ -40,6 +40,8 @@ def documented_methods(name):
     ]
 
 
+# Some file systems cannot tell this page from that of `Audit`.
+autosummary_filename_map = {"demur.audit": "demur.audit_function"}
 autosummary_context = {
     "methods_of": {
         name: documented_methods(name)

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from ._estimators.ecoc import ECOCClassifier
     from ._estimators.explanation import Explanation
     from ._estimators.export import compile_model
-    from ._estimators.pipelines import calibrate, decide
+    from ._estimators.pipelines import audit, calibrate, decide
     from ._estimators.reject_classifier import RejectClassifier
     from ._inspection.displays.code import CodeDisplay
     from ._inspection.displays.confusion import RejectConfusionDisplay
@@ -74,6 +74,7 @@ __all__ = [
     "TrimmedLossDecoder",
     "UnattainableTargetWarning",
     "area_scorer",
+    "audit",
     "calibrate",
     "choose_threshold",
     "class_losses",
@@ -110,6 +111,7 @@ _MODULE_OF = {
     "RocHullDisplay": "_inspection.displays.roc_hull",
     "TrimmedLossDecoder": "_decoding.loss",
     "area_scorer": "_inspection.scorers",
+    "audit": "_estimators.pipelines",
     "calibrate": "_estimators.pipelines",
     "compile_model": "_estimators.export",
     "cost_scorer": "_inspection.scorers",

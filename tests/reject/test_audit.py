@@ -18,6 +18,9 @@ from demur import (
 )
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from support import blobs, calibrated_probabilities, risk_of
 
@@ -168,3 +171,16 @@ def test_recalibrating_on_production_labels_makes_the_rate_hold_again():
         after.append(risk_of(decided, y_later))
         assert not model.audit(decided).drifted
     assert np.mean(before) > 0.09 and np.mean(after) == pytest.approx(0.05, abs=0.006)
+
+
+def test_an_audit_reaches_through_a_pipeline_and_a_search():
+    X, y = blobs(1200, seed=0)
+    last = RejectClassifier(LogisticRegression(), reject=MaxRisk(0.2))
+    search = GridSearchCV(make_pipeline(StandardScaler(), last), {}, cv=2).fit(X[:600], y[:600])
+    pipeline = search.best_estimator_
+    decided = demur.decide(search, X[600:])
+    expected = str(pipeline[-1].audit(decided, y[600:]))
+    for model in (search, pipeline, pipeline[-1], demur.compile_model(search)):
+        assert str(demur.audit(model, decided, y[600:])) == expected
+    with pytest.raises(TypeError, match="not StandardScaler"):
+        demur.audit(pipeline[:-1], decided)

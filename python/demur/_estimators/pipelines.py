@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from .._arrays.decisions import Decisions, refusals
+from .._reject.audit import Audit, Audits
 from .._runtime.batches import DecidesInBatches
 from .._runtime.request import Request
 from .._stored import public
@@ -210,3 +211,45 @@ def calibrate(
     """
     last_step(model).calibrate(transform(model, X), y, **options)
     return model
+
+
+@public
+def audit(model: BaseEstimator, decisions: Decisions, y: ArrayLike | None = None) -> Audit:
+    """Audit the decisions of a demur model at the end of a `Pipeline` or inside a fitted search.
+
+    This checks the decisions for drift, and with labels whether the rules still hold.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted demur model, or a `Pipeline`, `FrozenEstimator` or fitted search that ends in one.
+    decisions : Decisions
+        The result of `demur.decide` for a whole batch, or for a random sample of it.
+    y : array-like of shape (n_samples,), optional
+        The true labels of those rows, which must be a random sample of accepted and rejected rows
+        alike.
+
+    Returns
+    -------
+    Audit
+        The findings. Print it for a summary.
+
+    See Also
+    --------
+    ECOCClassifier.audit : The method that this calls, with its errors.
+    demur.decide : Decide through the same wrappers.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = make_blobs(2000, 6, cluster_std=5, random_state=0)
+    >>> last = ECOCClassifier(LinearSVC(), reject=MaxReject(0.1))
+    >>> pipeline = make_pipeline(StandardScaler(), last).fit(X[:1000], y[:1000])
+    >>> audit(pipeline, decide(pipeline, X[1000:])).drifted
+    False
+    """
+    last: Audits = last_step(model, Audits)
+    return last.audit(decisions, y)
