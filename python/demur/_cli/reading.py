@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from .._runtime.compiled_model import CompiledModel
 from .._validation.arrays import Array
+from .cells import as_numbers, is_number
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 _LONGEST_HEADER = 1 << 20
@@ -25,9 +25,6 @@ _BATCH_CELLS = 1 << 21
 _INDEX_NAMES = ("", "Unnamed: 0")
 # The header row is sought among this many.
 _TITLE_ROWS = 20
-# How R, pandas and databases write an empty cell.
-_MISSING = pa.array(["", "na", "n/a", "null", "none"])
-_FLAGS = pa.array(["false", "true"])
 _UNEVEN_ROWS = (
     "every line must have as many cells as the header, matching quotes and the same line end, in "
     "UTF-8. Look for mixed line ends, a line of spaces, or a note below the table"
@@ -141,7 +138,7 @@ class Reader:
             return max(enumerate(rows), key=lambda pair: len(wanted.intersection(pair[1])))
         names = [name for name in rows[0] if name not in (*self.keep, "")]
         counts_columns = names == [str(place) for place in range(len(names))]
-        if any(map(_is_number, names)) and not counts_columns:
+        if any(map(is_number, names)) and not counts_columns:
             raise ValueError("its first row holds numbers; add a header row that names the columns")
         return 0, rows[0]
 
@@ -171,7 +168,7 @@ class Reader:
         is_single = all(batch.schema.field(name).type == pa.float32() for name in features)
         table = np.empty((len(batch), len(features)), "f4" if is_single else "f8", order="F")
         for place, name in enumerate(features):
-            table[:, place] = _as_numbers(batch[name], name, first_row)
+            table[:, place] = as_numbers(batch[name], name, first_row)
         return Batch(table, batch.select(self.keep))
 
 
@@ -179,40 +176,6 @@ def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
     if not batch.column(0).null_count:
         return batch
     return batch.filter(np.any([column.is_valid().to_numpy(False) for column in batch], axis=0))
-
-
-def _as_numbers(column: pa.Array, name: str, first_row: int) -> Array:
-    """An empty cell becomes NaN."""
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        return _as_numbers(column.dictionary_decode(), name, first_row)
-    if pa.types.is_temporal(kind) or pa.types.is_nested(kind):
-        raise ValueError(f"the column {name!r} holds {kind}, but must hold numbers")
-    if pa.types.is_floating(kind):
-        return np.asarray(column.to_numpy(zero_copy_only=False))
-    try:
-        return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-    except pa.ArrowInvalid:
-        pass
-    texts = pc.utf8_lower(pc.utf8_trim_whitespace(column))
-    flags = pc.index_in(texts, _FLAGS).cast(texts.type)
-    texts = pc.if_else(pc.is_in(texts, _MISSING), None, pc.coalesce(flags, texts))
-    try:
-        return np.asarray(texts.cast(pa.float64()).to_numpy(zero_copy_only=False))
-    except pa.ArrowInvalid:
-        row = next(row for row in range(len(texts)) if not _is_number(texts[row].as_py()))
-        raise ValueError(
-            f"row {first_row + row + 1} of the column {name!r} holds {column[row].as_py()!r:.60}, "
-            "which is not a plain number; write it like 1234.5, or leave the cell empty"
-        ) from None
-
-
-def _is_number(text: str | None) -> bool:
-    try:
-        pa.scalar(text, pa.string()).cast(pa.float64())
-    except pa.ArrowInvalid:
-        return False
-    return True
 
 
 def _some(names: list[str]) -> str:
