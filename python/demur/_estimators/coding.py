@@ -1,5 +1,6 @@
 """From the `code` parameter to a code matrix, and to the scores of its binary learners."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,7 +40,7 @@ class Coding:
                 "pass the matrix that their binary learners were trained on"
             )
         n_classes = len(classes)
-        all_pairs = n_classes * (n_classes - 1) // 2
+        all_pairs = math.comb(n_classes, 2)
         n_pairs = min(PAIRS_PER_CLASS * n_classes, all_pairs)
         design = code
         if code == "auto":

@@ -300,8 +300,7 @@ class ECOCClassifier(SelectiveClassifier):
             replace(held, class_weight=class_weight), self.code_book_
         )
         folds = with_examples(cross_fit, scorer, problem)
-        learned_from = problem.trained_rows if source.trains else problem.rows[:0]
-        learned_from = problem.rows if self.decoder_._learns() else learned_from
+        learned_from = problem.rows if self.decoder_._learns() else source.trained_rows(problem)
         if isinstance(self.decoder_, LearnedDecoder):
             candidates, folds = with_familiarity(candidates, folds, problem)
             learned_from = np.r_[learned_from, problem.examples]

@@ -16,7 +16,7 @@ from .._runtime.stages import GivenScores
 from .._stored import public
 from .._training.classifier import score_kind
 from .._training.data import is_pairwise
-from .._training.parts import members_of
+from .._training.parts import is_pool, members_of
 from .._training.problem import Problem
 from .._training.sources import (
     FrozenClassifier,
@@ -150,7 +150,7 @@ class RejectClassifier(SelectiveClassifier):
     def estimator_(self) -> BaseEstimator | list[BaseEstimator] | None:
         """The fitted classifier, a list of them for a list, or None for precomputed scores."""
         scorer = self._fitted.scorer
-        if not isinstance(self.estimator, list | tuple):
+        if not is_pool(self.estimator):
             return getattr(scorer, "estimator", None)
         return [member.estimator for member in getattr(scorer, "members", [scorer])]
 
@@ -169,7 +169,7 @@ class RejectClassifier(SelectiveClassifier):
             The parameter values by name.
         """
         params: dict[str, Any] = super().get_params(deep)
-        members = self.estimator if deep and isinstance(self.estimator, list | tuple) else ()
+        members = self.estimator if deep and is_pool(self.estimator) else ()
         for place, member in enumerate(members):
             own = member.get_params() if hasattr(member, "get_params") else {}
             params |= {f"estimator__{place}__{name}": value for name, value in own.items()}
@@ -196,7 +196,7 @@ class RejectClassifier(SelectiveClassifier):
         ):
             params["decoder"] = LearnedDecoder()
         members = params.get("estimator", self.estimator)
-        for place, member in enumerate(members if isinstance(members, list | tuple) else ()):
+        for place, member in enumerate(members if is_pool(members) else ()):
             prefix = f"estimator__{place}__"
             for name in [name for name in params if name.startswith(prefix)]:
                 member.set_params(**{name.removeprefix(prefix): params.pop(name)})
@@ -205,7 +205,7 @@ class RejectClassifier(SelectiveClassifier):
     def _as_decoder(self) -> LearnedDecoder | None:
         if isinstance(self.decoder, LearnedDecoder):
             return clone(self.decoder)
-        if self.decoder is None and not isinstance(self.estimator, list | tuple):
+        if self.decoder is None and not is_pool(self.estimator):
             return None
         if self.decoder is not None:
             expect_choice(self.decoder, "decoder, unless it is None,", ("learned",))
@@ -222,7 +222,7 @@ class RejectClassifier(SelectiveClassifier):
         members = members_of(self.estimator)
         if not members or not all(hasattr(member, "fit") for member in members):
             raise TypeError(f"estimator must be a classifier or a list of them, not {members!r}")
-        if isinstance(self.estimator, list | tuple) and any(map(is_pairwise, members)):
+        if is_pool(self.estimator) and any(map(is_pairwise, members)):
             raise ValueError(
                 "a classifier with a precomputed kernel cannot be in a list of classifiers, "
                 "because they all get the same X; use it on its own"
@@ -266,8 +266,7 @@ class RejectClassifier(SelectiveClassifier):
         if self.decoder_ is None:
             candidates, cross_fit = fit_class_scores(held, given[0], self._fits_temperature(source))
             folds = with_examples(cross_fit, scorer, problem)
-            learned_from = problem.trained_rows if source.trains else problem.rows[:0]
-            return Trained(scorer, candidates, folds, learned_from, probes)
+            return Trained(scorer, candidates, folds, source.trained_rows(problem), probes)
         if source.is_precomputed:
             held.answers(given[0])  # This raises if the scores are not valid probabilities.
             held = in_the_users_folds(held, problem)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from .._arrays.decisions import Decisions
 from .._arrays.functions import error_reject_curve
 from .._estimators.pipelines import decide, last_step
 from .._reject.cost_rule import MinCost
@@ -32,18 +33,7 @@ class SearchScorer(Versioned):
     ) -> float:
         decisions = decide(estimator, X)
         if isinstance(self.setting, MinCost):
-            if not self.setting.by_class:
-                # With plain costs, a class that training never saw is simply always wrong.
-                tally = Tally(y_true, decisions, None, sample_weight)
-                counts = tally.matrix()
-                table = self.setting.table(Classes(tally.classes))[:, :-1]
-            else:
-                classes = last_step(estimator)._fitted.classes
-                tally = Tally(y_true, decisions, classes.labels, sample_weight, classes.unknown)
-                # The `unknown` label is never predicted.
-                counts = np.delete(tally.matrix(), np.s_[len(classes) : -1], axis=1)
-                table = self.setting.table(classes)[:, : len(tally.classes)]
-            return -float((counts * table.T).sum() / counts.sum())
+            return -_mean_cost(self.setting, estimator, y_true, decisions, sample_weight)
         curve = error_reject_curve(
             y_true, decisions.label, decisions.confidence, sample_weight=sample_weight
         )
@@ -59,6 +49,27 @@ class SearchScorer(Versioned):
     def _accept_sample_weight(self) -> bool:
         # A search without routing asks this of every scorer in a dict.
         return True
+
+
+def _mean_cost(
+    rule: MinCost,
+    estimator: BaseEstimator,
+    y_true: ArrayLike,
+    decisions: Decisions,
+    sample_weight: ArrayLike | None,
+) -> float:
+    if rule.by_class:
+        classes = last_step(estimator)._fitted.classes
+        tally = Tally(y_true, decisions, classes.labels, sample_weight, classes.unknown)
+        # The `unknown` label is never predicted.
+        counts = np.delete(tally.matrix(), np.s_[len(classes) : -1], axis=1)
+        table = rule.table(classes)[:, : len(tally.classes)]
+    else:
+        # With plain costs, a class that training never saw is simply always wrong.
+        tally = Tally(y_true, decisions, None, sample_weight)
+        counts = tally.matrix()
+        table = rule.table(Classes(tally.classes))[:, :-1]
+    return float((counts * table.T).sum() / counts.sum())
 
 
 @public

@@ -24,7 +24,7 @@ from .log_proba import has_exact_log_proba, log_proba, margin_link
 from .parts import all_parts, will_have
 from .routing import fit_learner
 from .scorer import Scorer
-from .splits import Round, Split
+from .splits import Split, as_rounds
 
 # How far a class that the classifier never saw lies below its least score.
 _ABSENT_GAP = 50.0
@@ -159,7 +159,7 @@ def train_classifier(
     verbose: int,
 ) -> tuple[ClassifierScorer, HeldOut]:
     """The classifier of `final_rows`, or else of the one split, and the held-out scores."""
-    rounds: list[Round] = [*splits] if final_rows is None else [*splits, (final_rows, None)]
+    rounds = as_rounds(splits, final_rows)
     tasks = (
         delayed(_train_once)(template, kind, classes, data, *split, keep=split is rounds[-1])
         for split in rounds

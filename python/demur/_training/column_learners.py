@@ -56,19 +56,19 @@ def is_linear(learner: BaseEstimator) -> bool:
 def can_skip_features(learner: BaseEstimator) -> bool:
     """Whether a learner gives an unused feature the coefficient 0, and predicts from `coef_`."""
     # Averaging keeps two more arrays of coefficients, which `partial_fit` would read past the end.
-    return type(learner) in _LINEAR and not getattr(learner, "average", False)
+    return is_linear(learner) and not getattr(learner, "average", False)
 
 
 def compact(learner: BaseEstimator) -> BaseEstimator:
     """The same fitted learner. If it is linear and wide, with few coefficients, they go sparse."""
-    if type(learner) in _LINEAR:
+    if is_linear(learner):
         sparsify(learner)
     return learner
 
 
 def takes_numbers(learner: BaseEstimator) -> bool:
     """Whether a learner treats a frame as the array of its numbers."""
-    return type(learner) in _LINEAR or (is_svm(learner) and not callable(learner.kernel))
+    return is_linear(learner) or (is_svm(learner) and not callable(learner.kernel))
 
 
 @private_record

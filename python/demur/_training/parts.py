@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from typing import TypeGuard
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -15,9 +16,13 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.semi_supervised import SelfTrainingClassifier
 
 
+def is_pool(estimator: object) -> TypeGuard[Sequence[BaseEstimator]]:
+    return isinstance(estimator, list | tuple)
+
+
 def members_of(estimator: BaseEstimator | Sequence[BaseEstimator] | str) -> list[BaseEstimator]:
     """The classifiers of a pool, or else the one estimator."""
-    return list(estimator) if isinstance(estimator, list | tuple) else [estimator]
+    return list(estimator) if is_pool(estimator) else [estimator]
 
 
 def all_parts(value: object) -> Iterator[BaseEstimator]:

@@ -76,6 +76,10 @@ class ScoreSource(ABC):
     def features(self, X: Rows) -> Features:
         return features_of(X)
 
+    def trained_rows(self, problem: Problem) -> Array:
+        """The rows that `fit` trains the final scorer on."""
+        return problem.trained_rows if self.trains else problem.rows[:0]
+
     @abstractmethod
     def fit(self, problem: Problem, code: Array | None) -> Scored:
         """Trains what has to be trained, and scores the rows."""

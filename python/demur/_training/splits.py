@@ -97,6 +97,11 @@ def make_splits(
     return kept
 
 
+def as_rounds(splits: list[Split], final_rows: Array | None) -> list[Round]:
+    """The splits, and then the final training if there is one."""
+    return [*splits] if final_rows is None else [*splits, (final_rows, None)]
+
+
 def reserve(
     share: float, rows: Array, units: Array | None, generator: np.random.Generator
 ) -> Split:

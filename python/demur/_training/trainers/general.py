@@ -25,7 +25,7 @@ from ..column_learners import (
 from ..data import TrainingData
 from ..inputs import copy_rows, may_overwrite_rows, with_sorted_indices
 from ..routing import fit_learner
-from ..splits import Blocks, Round, Split
+from ..splits import Blocks, Round, Split, as_rounds
 from ..wide_rows import narrow
 from .base import Trainer
 from .rounds import training_progress
@@ -35,7 +35,7 @@ class GeneralTrainer(Trainer):
     def train(
         self, code: Array, data: TrainingData, splits: list[Split], final_rows: Array | None
     ) -> tuple[ColumnLearners, HeldOut]:
-        rounds: list[Round] = [*splits] if final_rows is None else [*splits, (final_rows, None)]
+        rounds = as_rounds(splits, final_rows)
         learners, blocks = _train_rounds(
             self.learner, code, data, rounds, self.n_jobs, self.verbose
         )
