@@ -131,3 +131,12 @@ def test_unknown_rows_are_drawn_as_no_class(many_classes):
     ).plot()
     assert display.ax_.get_yticklabels()[0].get_text() == f"{unknown} (unknown)"
     assert "of 149 classes" in display.ax_.get_title()
+
+
+def test_plots_of_binary_learners_refuse_other_models():
+    proba, y = [[0.9, 0.1], [0.2, 0.8]], [0, 1]
+    model = demur.RejectClassifier("precomputed").fit(proba, y)
+    with pytest.raises(TypeError, match="only an ECOCClassifier"):
+        demur.CodeDisplay.from_estimator(model)
+    with pytest.raises(TypeError, match="only an ECOCClassifier"):
+        demur.RocHullDisplay.from_estimator(model, proba, y, column=0)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from .._arrays.decisions import Decisions, refusals
 from .._reject.audit import Audit, Audits
@@ -18,6 +19,7 @@ from .._validation.arrays import Array, Rows, count_rows
 from .._validation.frames import index_of
 from .._validation.missing import apply_to_valid_rows
 from .base import SelectiveClassifier
+from .ecoc import ECOCClassifier
 from .supervised_steps import expect_unseen_by_steps
 
 
@@ -46,6 +48,17 @@ def last_step(model: BaseEstimator, kind: type = SelectiveClassifier) -> BaseEst
             "the model must be, or end in, a fitted ECOCClassifier or RejectClassifier, not "
             f"{type(last).__name__}"
         )
+    return last
+
+
+def last_ecoc(model: BaseEstimator) -> ECOCClassifier:
+    last = unwrap(model)[1]
+    if not isinstance(last, ECOCClassifier):
+        raise TypeError(
+            "only an ECOCClassifier has a code and binary learners, so the model must be, or end "
+            f"in, one, not {type(last).__name__}"
+        )
+    check_is_fitted(last)
     return last
 
 

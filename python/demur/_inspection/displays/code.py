@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..._estimators.pipelines import last_step
+from ..._estimators.pipelines import last_ecoc
 from ..._stored import public
 from ..._validation.arrays import Array, as_code
 from .base import Display, name_ticks
@@ -87,7 +87,7 @@ class CodeDisplay(Display):
         CodeDisplay
             The display, already plotted.
         """
-        model = last_step(estimator)
+        model = last_ecoc(estimator)
         code = (
             getattr(model.decoder_, "code_book_", model.code_book_) if recoded else model.code_book_
         )

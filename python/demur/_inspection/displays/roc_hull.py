@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from ... import _core
 from ..._arrays.functions import cost_bands, roc_hull
 from ..._arrays.records import Costs, RocHull
-from ..._estimators.pipelines import last_step, transform
+from ..._estimators.pipelines import last_ecoc, transform
 from ..._stored import public
 from ..._validation.arrays import Array, Rows, as_floats, checked_weights
 from ..._validation.labels import as_labels, positives
@@ -111,7 +111,7 @@ class RocHullDisplay(Display):
         RocHullDisplay
             The display, already plotted.
         """
-        model = last_step(estimator)
+        model = last_ecoc(estimator)
         if not 0 <= column < model.code_book_.shape[1]:
             raise ValueError(
                 "column must be the index of a code column, from 0 to "
