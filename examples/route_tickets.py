@@ -32,8 +32,6 @@ def main() -> None:
     )
     today = tickets.sample(frac=0.25, random_state=0)
     past = tickets.drop(today.index).sample(frac=1, random_state=0)
-    calibration = past.sample(frac=0.3, random_state=0)
-    train = past.drop(calibration.index)
     labels = sorted(set(past["label"]))
     strict = options.strict or [label for label in labels if "fraud" in label]
 
@@ -42,27 +40,25 @@ def main() -> None:
         rules.append(MaxMiss(0.10, labels=[options.unknown]))
     if strict:
         rules.append(MaxRisk(0.005, labels=strict))
-    router = ECOCClassifier(LinearSVC(), unknown=options.unknown, random_state=0)
+    router = ECOCClassifier(LinearSVC(), unknown=options.unknown, reject=rules, random_state=0)
     model = make_pipeline(TfidfVectorizer(sublinear_tf=True), router)
-    model.fit(train["text"], train["label"])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", demur.UnattainableTargetWarning)
-        # New tickets have words that the vectoriser lacks, so the thresholds need such texts too.
-        demur.calibrate(model, calibration["text"], calibration["label"], reject=rules)
+        model.fit(past["text"], past["label"])
     print(router.operating_point_)
     for warning in caught:
         print(f"Why not: {warning.message}")
 
     decided = demur.decide(model, today["text"], top=3)
-    table = today.join(decided.to_pandas().rename(columns={"label": "answer"}))
+    table = today.join(decided.to_pandas().rename(columns={"label": "prediction"}))
     routed = table[~table["rejected"]]
     print(f"\nToday's {len(table):,} tickets, of which {len(routed):,} are routed:")
-    is_right = routed["answer"] == routed["label"]
+    is_right = routed["prediction"] == routed["label"]
     print(f"1. {1 - is_right.mean():.1%} of the routed tickets are wrong.")
     is_unknown = table["label"] == options.unknown
     slipped = (is_unknown & ~table["rejected"]).sum()
     print(f"2. {slipped} of {is_unknown.sum()} out-of-scope tickets are routed.")
-    urgent = is_right[routed["answer"].isin(strict)]
+    urgent = is_right[routed["prediction"].isin(strict)]
     print(f"3. {urgent.sum()} of the {len(urgent)} tickets routed to {strict} are right.")
     doubtful = table[table["rejected"] & ~is_unknown]
     listed = doubtful[["top_1", "top_2", "top_3"]].eq(doubtful["label"], axis=0).any(axis=1)

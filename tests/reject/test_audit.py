@@ -18,6 +18,9 @@ from demur import (
 )
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from support import blobs, calibrated_probabilities, risk_of
 
@@ -68,7 +71,7 @@ def test_another_mix_of_answers_is_noticed():
     model = given(None)
     decided = model.decide(calibrated_probabilities(4000, 1)[0])
     (change,) = model.audit(decided[(decided.label != 2) | (np.arange(4000) < 1000)]).changes
-    assert change.kind == "answers" and "answer 2 fell" in str(change)
+    assert change.kind == "answers" and "predicted as 2 fell" in str(change)
 
 
 def test_the_risk_has_an_exact_interval():
@@ -133,10 +136,10 @@ def test_a_new_label_is_wrong_and_other_faults_are_refused():
     model = given(MaxRisk(0.1))
     decided = model.decide(np.eye(4))
     assert model.audit(decided, [0, 1, 2, 99]).risk == 0.25
-    assert "such as 99, on 1 of the rows" in str(model.audit(decided, [0, 1, 2, 99]))
+    assert "such as 99, occur on 1 of the rows" in str(model.audit(decided, [0, 1, 2, 99]))
     assert "such as" not in str(model.audit(decided, [0, 1, 2, 2]))
     for arguments, message in [
-        ((decided, list("abcd")), "none of the model's classes"),
+        ((decided, list("abcd")), "not one of the model's classes"),
         ((decided, [0, 1]), "2 rows"),
         ((decided[:0],), "0 rows"),
         ((decided.to_pandas(),), "from_frame"),
@@ -168,3 +171,16 @@ def test_recalibrating_on_production_labels_makes_the_rate_hold_again():
         after.append(risk_of(decided, y_later))
         assert not model.audit(decided).drifted
     assert np.mean(before) > 0.09 and np.mean(after) == pytest.approx(0.05, abs=0.006)
+
+
+def test_an_audit_reaches_through_a_pipeline_and_a_search():
+    X, y = blobs(1200, seed=0)
+    last = RejectClassifier(LogisticRegression(), reject=MaxRisk(0.2))
+    search = GridSearchCV(make_pipeline(StandardScaler(), last), {}, cv=2).fit(X[:600], y[:600])
+    pipeline = search.best_estimator_
+    decided = demur.decide(search, X[600:])
+    expected = str(pipeline[-1].audit(decided, y[600:]))
+    for model in (search, pipeline, pipeline[-1], demur.compile_model(search)):
+        assert str(demur.audit(model, decided, y[600:])) == expected
+    with pytest.raises(TypeError, match="not StandardScaler"):
+        demur.audit(pipeline[:-1], decided)
