@@ -12,13 +12,12 @@ import numpy as np
 
 from .._validation.arrays import Array
 from .outcomes import Sweep
-from .shares import p_values, rows_needed
+from .shares import passes, rows_needed
 
 
 def certify_risk(rate: float, confidence_level: float, sweep: Sweep, plan: Sweep | None) -> float:
     """The lowest threshold that passes. `plan`, from other rows, chooses where tests start."""
     alpha = 1 - confidence_level
-    chances = p_values(sweep.count, sweep.n_rows, rate)
     starts, shares = _starts(rate, alpha, sweep, plan)
     places = [_place(sweep, start) for start in starts]
     certified = strictest = math.inf
@@ -27,7 +26,8 @@ def certify_risk(rate: float, confidence_level: float, sweep: Sweep, plan: Sweep
         if not level:
             strictest = start
         level += alpha * share
-        failed = np.flatnonzero(chances[end : place + 1] > level)
+        tested = slice(end, place + 1)
+        failed = np.flatnonzero(~passes(sweep.count[tested], sweep.n_rows[tested], rate, level))
         reached = end + (failed[-1] + 1 if len(failed) else 0)
         if reached <= place:
             certified = min(sweep.thresholds[reached], strictest)

@@ -10,6 +10,7 @@ import numpy as np
 from .._stored import Versioned, private_record
 from .._validation.arrays import Array
 from .shares import Share
+from .sorting import Groups, sort_with_order
 
 # A model stores up to this many rows one by one, and past that about `_STORED_CELLS` cells.
 _WHOLE_ROWS = 1 << 15
@@ -106,17 +107,7 @@ class Outcomes(Versioned):
         unusual: Array | None = None,
     ) -> "Outcomes":
         """Confidences that differ by the relative `rounding` or less share a level."""
-        order = np.argsort(confidence)
-        rising = confidence[order]
-        below, above = rising[:-1] / 2, rising[1:] / 2
-        parted = rising[1:] > rising[:-1]
-        if rounding:
-            parted &= above - below > rounding * np.maximum(np.abs(below), 0.5)
-        starts = np.flatnonzero(parted) + 1
-        middle = (below + above)[parted]
-        between = np.where(middle > rising[starts - 1], middle, rising[starts])
-        level = np.empty(len(order), np.int32)
-        level[order] = np.r_[0, np.cumsum(parted)]
+        lowest, thresholds, level = _levels(confidence, rounding)
         if refused is not None:
             level[refused] = -1
 
@@ -127,8 +118,8 @@ class Outcomes(Versioned):
             squares = squares * _design_effect(answer != y, weight, squares, truth.groups)
         number = np.min_scalar_type(max(answer.max(), y.max()))
         return cls(
-            rising[np.r_[0, starts]],
-            np.r_[-np.inf, between, np.inf],
+            lowest,
+            thresholds,
             level,
             answer.astype(number),
             y.astype(number),
@@ -148,23 +139,44 @@ class Outcomes(Versioned):
     def everything(self) -> Array:
         return np.ones(len(self.level), bool)
 
+    @cached_property
+    def _is_unweighted(self) -> bool:
+        """Whether each cell is one independent row, so that counting can replace summing."""
+        return self.squares is self.weight and bool((self.weight == 1).all())
+
     def accepted(self, thresholds: Array) -> Array:
         """The cells that are accepted, given a threshold for each predicted class."""
-        first_level = np.searchsorted(self.lowest, thresholds)
+        first_level = self.lowest.searchsorted(thresholds)
+        if (first_level == first_level[0]).all():
+            return np.asarray(self.level >= int(first_level[0]))
         return np.asarray(self.level >= first_level[self.answer])
+
+    def weight_of(self, cells: Array) -> float:
+        return self._sum(self.weight, cells)
+
+    def _sum(self, values: Array, cells: Array) -> float:
+        """The sum of `weight` or `squares` over some cells."""
+        if self._is_unweighted:
+            return float(np.count_nonzero(cells))
+        # `sum(where=cells)` takes several times as long.
+        return float((values * cells).sum())
 
     def share(self, part: Array, whole: Array) -> Share:
         """The share of the cells `whole` that are also in `part`."""
-        weight = _masked_sum(self.weight, whole)
+        weight = self.weight_of(whole)
         if not weight:
             return Share(math.nan, 0.0)
-        n_rows = weight * (weight / _masked_sum(self.squares, whole)) * self.rows_per_unit
-        return Share(float(_masked_sum(self.weight, part & whole) / weight), float(n_rows))
+        n_rows = weight * (weight / self._sum(self.squares, whole)) * self.rows_per_unit
+        return Share(self.weight_of(part & whole) / weight, float(n_rows))
 
     def sum_accepted(self, values: Array, cells: Array) -> Array:
         """For each threshold, the sum of `values` over those of `cells` that it accepts."""
-        by_level = np.bincount(self.level[cells], values[cells], len(self.thresholds))
-        return np.cumsum(by_level[::-1])[::-1]
+        chosen = slice(None) if cells.all() else np.flatnonzero(cells)
+        summed = None if values is self.weight and self._is_unweighted else values[chosen]
+        by_level = np.bincount(self.level[chosen], summed, len(self.thresholds))
+        from_the_top = by_level[::-1]
+        from_the_top.cumsum(out=from_the_top)
+        return by_level.astype(float, copy=False)
 
     def sweep_of_accepted(self, part: Array, cells: Array) -> Sweep:
         """The share of `part` among those of `cells` that each threshold accepts."""
@@ -178,11 +190,10 @@ class Outcomes(Versioned):
 
     def sweep_of(self, weight: Array, whole: Array) -> Sweep:
         """A `weight` for each threshold, as a share of the cells `whole`."""
-        total = _masked_sum(self.weight, whole)
-        worth = total / _masked_sum(self.squares, whole) if total else 0.0
-        return Sweep(
-            self.lowest, self.thresholds, weight * worth, np.full(len(weight), total * worth)
-        )
+        total = self.weight_of(whole)
+        worth = total / self._sum(self.squares, whole) if total else 0.0
+        n_rows = np.broadcast_to(total * worth, len(weight))
+        return Sweep(self.lowest, self.thresholds, weight * worth, n_rows)
 
     def curve(self) -> tuple[Array, Array]:
         """The shares of all rows that each threshold rejects, and that it accepts wrongly."""
@@ -198,40 +209,69 @@ class Outcomes(Versioned):
         """
         if len(self.level) <= _WHOLE_ROWS:
             return self
-        pair, _ = self._pairs()
-        n_pairs = np.count_nonzero(np.diff(np.sort(pair))) + 1
+        n_pairs = len(Groups(self._pairs[0]).keys)
         n_levels = int(np.clip(_STORED_CELLS // n_pairs, _FEWEST_LEVELS, _MOST_LEVELS))
         # Small budgets are the common ones, so the levels are finest where few rows are rejected.
         spaced = (np.linspace(0, 1, n_levels, endpoint=False) ** 2 * len(self.lowest)).astype(int)
         starts = np.union1d(spaced, np.searchsorted(self.lowest, keep))
         return self.merged(starts[starts < len(self.lowest)])
 
+    @property
     def _pairs(self) -> tuple[Array, int]:
         """Each cell's predicted and true class as the two digits of one number, and their base."""
         base = int(max(self.answer.max(), self.truth.max())) + 1
-        return self.answer.astype(np.int64) * base + self.truth, base
+        number = np.min_scalar_type(-(base**2))
+        return self.answer.astype(number) * base + self.truth.astype(number), base
 
     def merged(self, starts: Array) -> "Outcomes":
         """With one level from each of the levels `starts` up to the next."""
-        pair, n_numbers = self._pairs()
-        # The last entry is for level -1.
-        merged = np.r_[
-            np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self.lowest))), -1
-        ]
-        keys, cell = _numbered(merged[self.level] * n_numbers**2 + pair)
-        level, pair = np.divmod(keys, n_numbers**2)
-        weight = np.bincount(cell, self.weight)
+        level_type = np.min_scalar_type(-len(starts) - 1)
+        # Keys count the levels from 1, and the last entry gives level -1 the key 0.
+        numbers = np.append(np.arange(1, len(starts) + 1), 0).astype(level_type)
+        sizes = np.append(np.diff(starts, append=len(self.lowest)), 1)
+        pair, base = self._pairs
+        keys = numbers.repeat(sizes).take(self.level).astype(np.int64)
+        keys *= base**2
+        keys += pair
+        cells = Groups(keys)
+        level, pair = np.divmod(cells.keys, base**2)
+        answer, truth = np.divmod(pair, base)
+        weight = cells.counts.astype(float) if self._is_unweighted else cells.sum(self.weight)
         return replace(
             self,
             lowest=self.lowest[starts],
-            thresholds=np.r_[self.thresholds[starts], np.inf],
-            level=level.astype(np.min_scalar_type(-len(starts) - 1)),
-            answer=(pair // n_numbers).astype(self.answer.dtype),
-            truth=(pair % n_numbers).astype(self.truth.dtype),
+            thresholds=np.append(self.thresholds[starts], np.inf),
+            level=(level - 1).astype(level_type),
+            answer=answer.astype(self.answer.dtype),
+            truth=truth.astype(self.truth.dtype),
             weight=weight,
-            squares=weight if self.squares is self.weight else np.bincount(cell, self.squares),
-            unusual=None if self.unusual is None else np.bincount(cell, self.unusual),
+            squares=weight if self.squares is self.weight else cells.sum(self.squares),
+            unusual=None if self.unusual is None else cells.sum(self.unusual),
         )
+
+
+def _levels(confidence: Array, rounding: float) -> tuple[Array, Array, Array]:
+    """The `lowest`, `thresholds` and `level` of `Outcomes`."""
+    rising, order = sort_with_order(confidence.astype(float, copy=False))
+    is_first = np.append(True, rising[1:] > rising[:-1])
+    if rounding:
+        # Halves cannot overflow.
+        half = rising / 2
+        is_first[1:] &= np.diff(half) > rounding * np.maximum(np.abs(half[:-1]), 0.5)
+    lowest = rising.compress(is_first)
+    highest = rising[:-1].compress(is_first[1:]) if rounding else lowest[:-1]
+
+    thresholds = np.empty(len(lowest) + 1)
+    thresholds[[0, -1]] = -np.inf, np.inf
+    middle = np.multiply(highest, 0.5, out=thresholds[1:-1])
+    middle += lowest[1:] * 0.5
+    # Between neighbouring floats there is no other.
+    np.copyto(middle, lowest[1:], where=~(middle > highest))
+
+    is_first[0] = False
+    level = np.empty(len(order), np.int32)
+    level[order] = is_first.cumsum(dtype=np.int32)
+    return lowest, thresholds, level
 
 
 def _design_effect(wrong: Array, weight: Array, squares: Array, groups: Array) -> float:
@@ -243,19 +283,3 @@ def _design_effect(wrong: Array, weight: Array, squares: Array, groups: Array) -
         return 1.0
     variance = by_group @ by_group * n_groups / (n_groups - 1)
     return max(float(variance / (rate * (1 - rate) * squares.sum())), 1.0)
-
-
-def _masked_sum(values: Array, mask: Array) -> float:
-    # `sum(where=mask)` takes several times as long.
-    return float((values * mask).sum())
-
-
-def _numbered(keys: Array) -> tuple[Array, Array]:
-    """The sorted distinct keys and each entry's index in them; a small range avoids sorting."""
-    least = keys.min()
-    if keys.max() - least > 4 * len(keys):
-        return np.unique(keys, return_inverse=True)
-    offsets = keys - least
-    occurs = np.zeros(offsets.max() + 1, bool)
-    occurs[offsets] = True
-    return np.flatnonzero(occurs) + least, (np.cumsum(occurs) - 1)[offsets]

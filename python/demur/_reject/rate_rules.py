@@ -14,7 +14,7 @@ from .guarantee import certify_risk
 from .operating_point import Target
 from .outcomes import Sweep
 from .rule import Calibration, Rule, Turn
-from .shares import Share, p_values, percent, rows_needed, upper_bound
+from .shares import Share, passes, percent, rows_needed, upper_bound
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,9 +37,13 @@ class _RateRule(Rule):
     def _meets(self, sweep: Sweep) -> Array:
         """Which thresholds keep a rate of errors within the target."""
         if self.confidence_level is not None:
-            return p_values(sweep.count, sweep.n_rows, self.rate) <= 1 - self.confidence_level
+            return passes(sweep.count, sweep.n_rows, self.rate, 1 - self.confidence_level)
         # Counting one more error, as conformal risk control does, discounts a lucky run.
         return np.asarray((sweep.count + 1) / (sweep.n_rows + 1) <= self.rate)
+
+    def _lowest_that_meets(self, sweep: Sweep) -> float:
+        met = self._meets(sweep)
+        return float(sweep.thresholds[met.argmax()]) if met.any() else math.inf
 
     def _target(self, what: str, share: Share) -> Target:
         return Target(what, self.rate, self.confidence_level, share)
@@ -100,22 +104,24 @@ class MaxReject(_RateRule):
         return Turn.BUDGET
 
     def pick(self, calibration: Calibration) -> float:
-        affordable = self._affordable(calibration)
+        outcomes = calibration.outcomes
+        accepted = outcomes.sum_accepted(outcomes.weight, calibration.accepted)
+        affordable = self._can_afford(accepted[0] - accepted, calibration)
         last = affordable.argmin() - 1 if not affordable.all() else len(affordable) - 1
-        return float(calibration.outcomes.thresholds[max(last, 0)])
+        return float(outcomes.thresholds[max(last, 0)])
 
     def holds(self, calibration: Calibration) -> bool:
         """Return whether the thresholds that are already set stay within the budget.
 
         :meta private:
         """
-        return bool(self._affordable(calibration)[0])
+        return bool(self._can_afford(np.zeros(1), calibration)[0])
 
-    def _affordable(self, calibration: Calibration) -> Array:
+    def _can_afford(self, more: Array, calibration: Calibration) -> Array:
+        """Whether the budget allows rejecting each of these weights, beyond what is rejected."""
         outcomes = calibration.outcomes
-        accepted = outcomes.sum_accepted(outcomes.weight, calibration.accepted)
-        already = outcomes.weight.sum(where=~calibration.accepted)
-        sweep = outcomes.sweep_of(already + accepted[0] - accepted, outcomes.everything)
+        already = outcomes.weight_of(~calibration.accepted)
+        sweep = outcomes.sweep_of(already + more, outcomes.everything)
         if self.confidence_level is None:
             return np.asarray(sweep.count / sweep.n_rows <= self.rate * (1 + 1e-12))
         # A threshold at or below the (k + 1)-th least confidence breaks the budget only if at most
@@ -187,8 +193,7 @@ class MaxRisk(_RateRule):
     def pick(self, calibration: Calibration) -> float:
         sweep = self._sweep(calibration)
         if self.confidence_level is None:
-            met = self._meets(sweep)
-            return float(sweep.thresholds[met.argmax()]) if met.any() else math.inf
+            return self._lowest_that_meets(sweep)
         plan = calibration.plan
         planned = None
         if plan is not None and (plan.detail == "classes" or self.labels is None):
@@ -301,9 +306,7 @@ class MaxMiss(_RateRule):
 
     def pick(self, calibration: Calibration) -> float:
         # Misses only fall as the threshold rises, so the tests need no correction for their number.
-        sweep = self._sweep(calibration)
-        met = self._meets(sweep)
-        return float(sweep.thresholds[met.argmax()]) if met.any() else math.inf
+        return self._lowest_that_meets(self._sweep(calibration))
 
     def measure(self, calibration: Calibration) -> Target:
         missed = calibration.accepted & calibration.outcomes.wrong

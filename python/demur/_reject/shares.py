@@ -8,6 +8,9 @@ import numpy as np
 from .._stored import Versioned, private_record
 from .._validation.arrays import Array
 
+# Tests that `passes` tries to settle at once.
+_BLOCK = 256
+
 # SciPy is imported where it is needed, because serving a model must not import it.
 
 
@@ -24,8 +27,8 @@ class Share(Versioned):
         if math.isnan(self.rate):
             return 0.0, 1.0
         count = self.rate * self.n_rows
-        low = 1 - upper_bound(self.n_rows - count, self.n_rows, 0.975)
-        return float(low), float(upper_bound(count, self.n_rows, 0.975))
+        of_others, high = upper_bound(np.array([self.n_rows - count, count]), self.n_rows, 0.975)
+        return float(1 - of_others), float(high)
 
 
 def upper_bound(count: Array | float, n_rows: Array | float, confidence_level: float) -> Array:
@@ -46,6 +49,26 @@ def p_values(count: Array, n_rows: Array | float, rate: float) -> Array:
         return np.zeros(len(count))
     others = n_rows - count
     return np.where(others > 0, betainc(np.maximum(others, 1e-9), count + 1, 1 - rate), 1)
+
+
+def passes(count: Array, n_rows: Array, rate: float, level: float) -> Array:
+    """Where `p_values` is at most `level`.
+
+    A p-value rises with `count` and falls with the number of other rows. So the extremes of the two
+    in a block of neighbours bound all its p-values, and settle most blocks of a sweep.
+    """
+    if len(count) <= 2 * _BLOCK:
+        return p_values(count, n_rows, rate) <= level
+    starts = np.arange(0, len(count), _BLOCK)
+    others = n_rows - count
+    most = np.maximum.reduceat(count, starts)
+    fewest = np.minimum.reduceat(count, starts)
+    all_pass = p_values(most, most + np.minimum.reduceat(others, starts), rate) <= level
+    some_may = p_values(fewest, fewest + np.maximum.reduceat(others, starts), rate) <= level
+    passed = all_pass.repeat(_BLOCK)[: len(count)]
+    unsettled = np.flatnonzero((some_may & ~all_pass).repeat(_BLOCK)[: len(count)])
+    passed[unsettled] = p_values(count[unsettled], n_rows[unsettled], rate) <= level
+    return passed
 
 
 def rows_needed(rate: float, confidence_level: float | None) -> float:

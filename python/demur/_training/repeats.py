@@ -23,6 +23,8 @@ _MOST_DISCRETE_COLUMNS = 2000
 _VOCABULARY = 50
 # A row that is this many times as frequent as the rarer ones of its class is simply common.
 _COMMON = 8
+# Rows of measurements differ within this many columns already.
+_FIRST_COLUMNS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +44,12 @@ def find_repeats(
     cells: Rows, y: Array | None, weights: Array | None, n_threads: int | None
 ) -> Repeats:
     """`cells` comes from `as_cells`. Rows of weight 0 are in no one's way."""
-    hashes = row_hashes(cells, False, n_threads)
-    if weights is not None:
-        hashes[weights == 0] = np.flatnonzero(weights == 0)
-    mass = np.ones(len(hashes)) if weights is None else weights
-    if _all_differ(hashes):
+    hashes = _hashes_if_any_repeat(cells, weights, n_threads)
+    if hashes is None and weights is None:
+        n_rows = cells.shape[0]
+        return Repeats(None, Truth(y), n_rows * _collision_chance(cells, range(n_rows)))
+    mass = np.ones(cells.shape[0]) if weights is None else weights
+    if hashes is None:
         chance_twins = mass.sum() * _collision_chance(cells, np.flatnonzero(mass))
         return Repeats(
             None, _truth(y, weights, np.ones(len(mass)), mass, chance_twins), chance_twins
@@ -82,8 +85,22 @@ def find_repeats(
     return Repeats(None if _all_differ(units) else units, truth, chance_twins)
 
 
+def _hashes_if_any_repeat(
+    cells: Rows, weights: Array | None, n_threads: int | None
+) -> Array | None:
+    # A look at the first columns must be cheap beside hashing them all, as it may show nothing.
+    is_wide = not is_sparse(cells) and cells.shape[1] >= 4 * _FIRST_COLUMNS
+    if is_wide and _all_differ(row_hashes(cells[:, :_FIRST_COLUMNS], False, n_threads)):
+        return None
+    hashes = row_hashes(cells, False, n_threads)
+    if weights is not None:
+        hashes[weights == 0] = np.flatnonzero(weights == 0)
+    return None if _all_differ(hashes) else hashes
+
+
 def _all_differ(hashes: Array) -> bool:
-    return bool(np.diff(np.sort(hashes)).all())
+    rising = np.sort(hashes)
+    return bool((rising[1:] != rising[:-1]).all())
 
 
 def _truth(
@@ -95,11 +112,11 @@ def _truth(
     return Truth.weighted(y, weights, copies, unit_mass)
 
 
-def _collision_chance(cells: Rows, distinct_rows: Array) -> float:
+def _collision_chance(cells: Rows, distinct_rows: Array | range) -> float:
     """The chance that two rows are equal, if features were independent."""
     if is_sparse(cells) and cells.shape[1] > _MOST_DISCRETE_COLUMNS:
         return 0.0
-    sample = cells[distinct_rows[:: len(distinct_rows) // _SAMPLE_ROWS + 1]]
+    sample = cells[np.asarray(distinct_rows[:: len(distinct_rows) // _SAMPLE_ROWS + 1], int)]
     sample = sample.toarray() if is_sparse(sample) else sample
     n_pairs = len(sample) * (len(sample) - 1)
     chance = 1.0

@@ -71,6 +71,9 @@ def class_numbers(labels: Array, classes: Array, name: str = "y") -> Array:
     place = {label: number for number, label in enumerate(listed.tolist())}
     if sought.dtype == object:
         numbers = np.array([place.get(label, -1) for label in sought], dtype=np.int64)
+    elif _are_small_numbers(sought):
+        table = [place.get(label, -1) for label in range(int(sought.max()) + 1)]
+        numbers = np.array(table, np.int64).take(sought)
     else:
         found, inverse = np.unique(sought, return_inverse=True)
         numbers = np.array([place.get(label, -1) for label in found.tolist()], np.int64)[inverse]
@@ -81,6 +84,13 @@ def class_numbers(labels: Array, classes: Array, name: str = "y") -> Array:
             f"the classes are {np.array2string(classes, threshold=12, separator=', ')}"
         )
     return numbers
+
+
+def _are_small_numbers(labels: Array) -> bool:
+    """Whether a table with an entry for each number up to the largest label is cheap to fill."""
+    if not len(labels) or not np.can_cast(labels.dtype, np.intp):
+        return False
+    return bool(labels.min() >= 0 and labels.max() < len(labels) // 8)
 
 
 def _in_one_time_unit(first: Array, second: Array) -> tuple[Array, Array]:
