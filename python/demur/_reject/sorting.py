@@ -1,5 +1,7 @@
 """Sorting and grouping many rows without `argsort`, which takes several times as long as `sort`."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .._validation.arrays import Array
@@ -38,17 +40,21 @@ class Groups:
     """
 
     def __init__(self, keys: Array) -> None:
+        self._entries = keys
         # In a small range each key has its own bin, which needs no sort.
-        if keys.max() <= 4 * len(keys):
+        self._has_bins = keys.max() <= 4 * len(keys)
+        if self._has_bins:
             counts = np.bincount(keys)
-            self._bins = keys
-            self._filled = self.keys = np.flatnonzero(counts > 0)
-            self.counts = counts[self._filled]
+            self.keys = np.flatnonzero(counts > 0)
+            self.counts = counts[self.keys]
         else:
-            self.keys, self._bins, self.counts = np.unique(
-                keys, return_inverse=True, return_counts=True
-            )
-            self._filled = np.arange(len(self.keys))
+            self.keys, self.counts = np.unique(keys, return_counts=True)
 
     def sum(self, values: Array) -> Array:
-        return np.bincount(self._bins, values)[self._filled]
+        if self._has_bins:
+            return np.bincount(self._entries, values)[self.keys]
+        return np.bincount(self._group_numbers, values)
+
+    @cached_property
+    def _group_numbers(self) -> Array:
+        return np.unique(self._entries, return_inverse=True)[1]

@@ -20,16 +20,20 @@ def as_labels(values: ArrayLike, name: str) -> Array:
     # NumPy's StringDType has this attribute if it allows missing values.
     holds_objects = labels.dtype.kind == "O" or hasattr(labels.dtype, "na_object")
     if holds_objects or labels.dtype.kind in "fmM":
-        if holds_objects:
-            missing = np.array([is_missing(label) for label in labels], dtype=bool)
-        else:
-            missing = ~np.isfinite(labels)
+        missing = _are_missing(labels.tolist()) if holds_objects else ~np.isfinite(labels)
         if missing.any():
             row = missing.argmax()
             raise ValueError(
                 f"{name} has a missing, NaN or infinite label at row {row}; drop or label that row"
             )
     return labels
+
+
+def _are_missing(labels: list[object]) -> Array:
+    # A text is never missing, and listing the types is far quicker than asking each label.
+    if {*map(type, labels)} == {str}:
+        return np.zeros(len(labels), bool)
+    return np.fromiter(map(is_missing, labels), bool, len(labels))
 
 
 def is_missing(label: object) -> bool:
@@ -69,14 +73,8 @@ def class_numbers(labels: Array, classes: Array, name: str = "y") -> Array:
     """Each label's place among the classes."""
     sought, listed = _in_one_time_unit(labels, classes)
     place = {label: number for number, label in enumerate(listed.tolist())}
-    if sought.dtype == object:
-        numbers = np.array([place.get(label, -1) for label in sought], dtype=np.int64)
-    elif _are_small_numbers(sought):
-        table = [place.get(label, -1) for label in range(int(sought.max()) + 1)]
-        numbers = np.array(table, np.int64).take(sought)
-    else:
-        found, inverse = np.unique(sought, return_inverse=True)
-        numbers = np.array([place.get(label, -1) for label in found.tolist()], np.int64)[inverse]
+    found, inverse = factorize(sought)
+    numbers = np.array([place.get(label, -1) for label in found.tolist()], np.int64).take(inverse)
     if len(numbers) and numbers.min() < 0:
         row = numbers.argmin()
         raise ValueError(
@@ -86,11 +84,25 @@ def class_numbers(labels: Array, classes: Array, name: str = "y") -> Array:
     return numbers
 
 
-def _are_small_numbers(labels: Array) -> bool:
-    """Whether a table with an entry for each number up to the largest label is cheap to fill."""
-    if not len(labels) or not np.can_cast(labels.dtype, np.intp):
-        return False
-    return bool(labels.min() >= 0 and labels.max() < len(labels) // 8)
+def factorize(labels: Array) -> tuple[Array, Array]:
+    """The distinct labels in any order, and each row's place among them."""
+    if labels.dtype.kind in "OSTU":
+        # Texts and objects hash much faster than they sort.
+        listed = labels.tolist()
+        place = {label: number for number, label in enumerate(dict.fromkeys(listed))}
+        inverse = np.fromiter(map(place.__getitem__, listed), np.intp, len(listed))
+        return np.fromiter(place, object, len(place)), inverse
+    is_whole = labels.dtype.kind in "iu" and len(labels) > 0
+    if is_whole and labels.min() >= 0 and labels.max() < len(labels):
+        numbers = labels.astype(np.intp, copy=False)
+        occurs = np.bincount(numbers) > 0
+        return np.flatnonzero(occurs), (occurs.cumsum() - 1).take(numbers)
+    return np.unique(labels, return_inverse=True)
+
+
+def as_objects(labels: Array) -> list[Hashable]:
+    """Labels as Python values. Dates in nanoseconds would otherwise become whole numbers."""
+    return list((labels.astype("M8[us]") if labels.dtype.kind == "M" else labels).tolist())
 
 
 def _in_one_time_unit(first: Array, second: Array) -> tuple[Array, Array]:
@@ -114,8 +126,7 @@ def expect_class_order(axes: tuple[tuple[Hashable, ...], ...], classes: Array, n
 
     A label may be a class or its number, also behind a prefix or before a suffix, as in "p_cat".
     """
-    listed = classes.astype("M8[us]") if classes.dtype.kind == "M" else classes
-    expected = [spelling(label) for label in listed.tolist()]
+    expected = [spelling(label) for label in as_objects(classes)]
     for labels in axes:
         if len(labels) == len(expected) and _is_reordered(labels, expected):
             raise ValueError(

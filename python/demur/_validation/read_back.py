@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array
-from .labels import as_labels, spelling
+from .labels import as_labels, as_objects, factorize, spelling
 
 # Text that a spreadsheet would run as a formula, unless it is a plain number.
 _FORMULA_START = r"[=+\-@\t\r]"
@@ -33,16 +33,11 @@ def read_back_labels(column: Any, name: str) -> Array:
 
 def read_back_numbers(values: ArrayLike, classes: Array, name: str, allows_new: bool) -> Array:
     """Each label's class number. With `allows_new`, one that is no class follows the last."""
-    labels = as_labels(values, name)
-    if labels.dtype == object:
-        first_seen: dict[object, int] = {}
-        inverse = np.array([first_seen.setdefault(label, len(first_seen)) for label in labels], int)
-        found = list(first_seen)
-    else:
-        distinct, inverse = np.unique(labels, return_inverse=True)
-        found = _listed(distinct)
+    distinct, inverse = factorize(as_labels(values, name))
+    found = as_objects(distinct)
+    known = as_objects(classes)
     place: dict[object, int] = {}
-    for number, label in enumerate(_listed(classes)):
+    for number, label in enumerate(known):
         text = spelling(label)
         # A file may also have read the text "007" as the number 7, or written True as "true".
         forms = [
@@ -51,7 +46,7 @@ def read_back_numbers(values: ArrayLike, classes: Array, name: str, allows_new: 
             float(text) if re.match(PLAIN_NUMBER, text) else text,
         ]
         place |= dict.fromkeys([*forms, text.lower() if isinstance(label, bool) else text], number)
-    place |= {label: number for number, label in enumerate(_listed(classes))}
+    place |= {label: number for number, label in enumerate(known)}
     numbers = np.array(
         [place.get(label, place.get(spelling(label), len(classes))) for label in found], int
     )
@@ -62,7 +57,3 @@ def read_back_numbers(values: ArrayLike, classes: Array, name: str, allows_new: 
             f"{np.array2string(classes, threshold=12, separator=', ')}"
         )
     return np.asarray(numbers[inverse])
-
-
-def _listed(labels: Array) -> list[object]:
-    return list((labels.astype("M8[us]") if labels.dtype.kind == "M" else labels).tolist())
