@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .frames import date_columns
+from .frames import date_columns, is_pandas
 
 Array: TypeAlias = NDArray[Any]
 # Whatever a user passes as X: an array, a frame, a sparse matrix, a list of texts.
@@ -19,8 +19,9 @@ _SIGNS = np.dtype(np.int8)
 
 
 def is_sparse(values: object) -> bool:
-    # Asking SciPy would import it, which a served model has no other use for.
-    return hasattr(values, "tocsr")
+    # Asking SciPy would import it, which a served model has no other use for. A pandas frame would
+    # search its columns for the name, so its class is asked.
+    return hasattr(type(values), "tocsr")
 
 
 def count_rows(X: Rows) -> int:
@@ -69,7 +70,7 @@ def expect_dimensions(array: Rows, name: str, ndim: int) -> None:
 
 def as_floats(values: ArrayLike, name: str, ndim: int) -> Array:
     """Native float32 or float64 with contiguous rows or columns, in place if it is that already."""
-    if type(values) is not np.ndarray and not hasattr(values, "iloc"):
+    if type(values) is not np.ndarray and not is_pandas(values):
         # Beside numbers, polars turns dates into numbers too. pandas keeps them, to fail below.
         expect_no_dates(values, name)
     array = as_array(values, name)

@@ -30,8 +30,7 @@ class Features(Versioned):
     def arrange(self, X: Rows, keep_lists: bool) -> Rows:
         """X with its columns in the fitted order. Frames are matched by name.
 
-        With `keep_lists`, a list of rows stays one, as its
-        entries may be of several types.
+        With `keep_lists`, a list of rows stays one, as its entries may be of several types.
         """
         expect_unmasked(X, "X")
         labels = None if self.count is None else column_labels(X)

@@ -1,6 +1,7 @@
 """Frames of any library, through Narwhals."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -26,19 +27,30 @@ def as_frame(X: "Rows") -> "DataFrame[Any] | None":
     return nw.from_arrow(X, backend="pyarrow") if hasattr(X, "column_names") else None
 
 
+def is_pandas(X: "Rows") -> bool:
+    """Whether X is a frame or series of pandas, or of a library that copies its interface."""
+    return _is_pandas_class(X.__class__)
+
+
+@lru_cache(64)
+def _is_pandas_class(container: type) -> bool:
+    # A frame's own `__getattr__` takes as long to say no as the core takes to decide a row.
+    return hasattr(container, "iloc") and hasattr(container, "axes")
+
+
 def is_pandas_frame(X: "Rows") -> bool:
     """Such a frame is read directly: Narwhals refuses the repeated numbers that `concat` leaves."""
-    return hasattr(X, "iloc") and hasattr(X, "axes") and X.ndim == 2
+    return is_pandas(X) and X.ndim == 2
 
 
 def index_of(X: "Rows") -> Any:
     """The index of a pandas frame or series, and else None."""
-    return X.index if hasattr(X, "iloc") else None
+    return X.index if is_pandas(X) else None
 
 
 def take_rows(X: "Rows", rows: Any) -> "Rows":
     """Some rows of any container, by their positions."""
-    if hasattr(X, "iloc"):
+    if is_pandas(X):
         return X.iloc[rows]
     if (frame := as_frame(X)) is not None:
         return frame[rows].to_native()
@@ -56,11 +68,12 @@ def column_labels(X: "Rows") -> tuple[Hashable, ...] | None:
     if is_pandas_frame(X):
         labels = tuple(X.columns.tolist())
         # Narwhals names the columns that repeat, which is an error unless they are numbered.
-        if X.columns.dtype.kind in "iu" or len(set(labels)) == len(labels):
+        if len(set(labels)) == len(labels) or X.columns.dtype.kind in "iu":
             return labels
     elif hasattr(X, "__array__"):
         # Wrapping a frame in Narwhals takes ten times as long as deciding a row.
-        names = getattr(X, "column_names", None) or getattr(X, "columns", None)
+        is_arrow = hasattr(type(X), "column_names") and hasattr(X, "schema")
+        names = X.schema.names if is_arrow else getattr(X, "columns", None)
         if isinstance(names, list) and {*map(type, names)} == {str} and len({*names}) == len(names):
             return tuple(names)
     frame = as_frame(X)
@@ -99,9 +112,9 @@ def date_columns(X: "Rows") -> list[Hashable]:
     return [name for name, dtype in frame.schema.items() if dtype.is_temporal()]
 
 
-def axis_labels(values: object) -> tuple[tuple[Hashable, ...], ...]:
+def axis_labels(values: "Rows") -> tuple[tuple[Hashable, ...], ...]:
     """The labels along each axis of a frame or series. A default index has none."""
-    if hasattr(values, "iloc") and hasattr(values, "axes"):
+    if is_pandas(values):
         return tuple(() if _is_default_index(axis) else tuple(axis) for axis in values.axes)
     names = column_names(values)
     if names is None or names == tuple(f"column_{place}" for place in range(len(names))):

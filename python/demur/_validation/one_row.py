@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Rows, as_array, is_sparse
 from .features import Features
+from .frames import is_pandas
 
 
 def one_row(row: Rows, features: Features) -> Rows:
@@ -16,7 +17,7 @@ def one_row(row: Rows, features: Features) -> Rows:
         return [row] if isinstance(row, str | bytes | Mapping) else row
     if is_sparse(row):
         return row.reshape(1, -1) if row.ndim == 1 else row
-    if hasattr(row, "iloc") and row.ndim == 1:
+    if is_pandas(row) and row.ndim == 1:
         return _from_series(row, features)
     # A model may be served where the library of its training frame is not installed.
     builds_frame = features.names and features.library and find_spec(features.library)

@@ -1,0 +1,144 @@
+"""A few rows of pandas, polars or Arrow as one array.
+
+Narwhals takes longer to wrap a frame than the core takes to decide a row, and so does taking out a
+single column. So these three libraries are asked directly, for their dtypes and for all values.
+"""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import DOUBLE, SINGLE, Array, Rows
+from .frames import is_pandas_frame
+
+# float32 holds every whole number up to this size.
+EXACT_IN_SINGLE = 1 << 24
+
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+_PLAIN_NUMBERS = [*_INTEGERS, "float32", "float64", "bool"]
+_PLAIN_DTYPES = frozenset(map(np.dtype, _PLAIN_NUMBERS))
+_BOOL = np.dtype(bool)
+
+
+class Scoring(NamedTuple):
+    """The float type for some columns, and whether that holds only if their integers are small."""
+
+    dtype: np.dtype[Any]
+    needs_small_integers: bool
+
+
+@lru_cache(64)
+def scoring_of(dtypes: frozenset[np.dtype[Any]]) -> Scoring:
+    """float32 if a column is that and the others lose nothing in it, and else float64."""
+    wider = [dtype for dtype in dtypes if not np.can_cast(dtype, SINGLE)]
+    if SINGLE not in dtypes or any(dtype.kind == "f" for dtype in wider):
+        return Scoring(DOUBLE, False)
+    return Scoring(SINGLE, bool(wider))
+
+
+def as_table(X: Rows) -> Array | None:
+    """The values in the float type that they are scored in, or None if that takes a closer look."""
+    library = _LIBRARIES.get("pandas" if is_pandas_frame(X) else _library_of(X.__class__))
+    if library is None:
+        return None
+    dtypes = library.dtypes(X)
+    distinct = frozenset(dtypes)
+    if not distinct or not distinct <= _PLAIN_DTYPES:
+        return None
+    scoring = scoring_of(distinct)
+    table = library.values(X, dtypes, scoring.dtype)
+    if table is None or not scoring.needs_small_integers:
+        return table
+    return table if np.abs(table).max(initial=0) < EXACT_IN_SINGLE else None
+
+
+@lru_cache(64)
+def _library_of(container: type) -> str | None:
+    is_frame = container.__name__ in ("DataFrame", "Table", "RecordBatch")
+    return container.__module__.partition(".")[0] if is_frame else None
+
+
+def _pandas_dtypes(X: Rows) -> list[Any]:
+    # `dtypes` builds a Series, which takes longer than the rest of a call for one row.
+    try:
+        return list(X._mgr.get_dtypes().tolist())
+    except AttributeError:
+        return list(X.dtypes)
+
+
+def _pandas_values(X: Rows, dtypes: list[Any], dtype: np.dtype[Any]) -> Array:
+    return np.asarray(X.to_numpy(dtype))
+
+
+def _polars_dtypes(X: Rows) -> list[Any]:
+    return list(map(_from_polars, {*map(type, X.dtypes)}))
+
+
+@cache
+def _from_polars(dtype_class: type) -> np.dtype[Any] | None:
+    name = dtype_class.__name__.replace("Boolean", "bool").lower()
+    return np.dtype(name) if name in _PLAIN_NUMBERS else None
+
+
+def _polars_values(X: Rows, dtypes: list[Any], dtype: np.dtype[Any]) -> Array | None:
+    if len(X) == 1:
+        # `to_numpy` would first cast each column of another type.
+        return np.array(X.rows(), dtype)
+    table = X.to_numpy()
+    # Missing values among booleans alone make objects.
+    return None if table.dtype == object else np.asarray(table, dtype)
+
+
+def _arrow_dtypes(X: Rows) -> list[Any]:
+    by_id = _arrow_ids()
+    return [by_id.get(arrow_type.id) for arrow_type in X.schema.types]
+
+
+@cache
+def _arrow_ids() -> dict[int, np.dtype[Any]]:
+    import pyarrow
+
+    # Beside signed integers, a tensor would wrap the largest uint64 around.
+    dtypes = _PLAIN_DTYPES - {np.dtype(np.uint64)}
+    return {pyarrow.from_numpy_dtype(dtype).id: dtype for dtype in dtypes}
+
+
+def _arrow_values(X: Rows, dtypes: list[Any], dtype: np.dtype[Any]) -> Array | None:
+    batches = X.to_batches() if hasattr(X, "to_batches") else [X]
+    # Tensors came with pyarrow 16.
+    if len(batches) != 1 or not hasattr(batches[0], "to_tensor"):
+        return None
+    (batch,) = batches
+    flags = {place: batch.column(place) for place, own in enumerate(dtypes) if own is _BOOL}
+    if flags:
+        # A tensor cannot hold booleans, so another column stands in for them at first.
+        places = list(range(len(dtypes)))
+        stand_in = next((place for place in places if place not in flags), None)
+        if stand_in is None or any(column.null_count for column in flags.values()):
+            return None
+        for place in flags:
+            places[place] = stand_in
+        batch = batch.select(places)
+    try:
+        table = np.array(batch.to_tensor().to_numpy(), dtype)
+    except TypeError:
+        return None  # A value is missing.
+    for place, column in flags.items():
+        table[:, place] = column.to_numpy(zero_copy_only=False)
+    return table
+
+
+class _Library(NamedTuple):
+    """How to get a frame's dtypes, as NumPy's where they are plain numbers, and its values."""
+
+    dtypes: Callable[[Rows], list[Any]]
+    values: Callable[[Rows, list[Any], np.dtype[Any]], Array | None]
+
+
+_LIBRARIES: dict[str | None, _Library] = {
+    "pandas": _Library(_pandas_dtypes, _pandas_values),
+    "polars": _Library(_polars_dtypes, _polars_values),
+    "pyarrow": _Library(_arrow_dtypes, _arrow_values),
+}
