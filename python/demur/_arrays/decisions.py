@@ -1,11 +1,10 @@
 """What a model decided for each row."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import count, takewhile
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -14,17 +13,50 @@ from .._validation.arrays import Array, as_doubles
 from .._validation.frames import as_frame, index_of
 from .._validation.parameters import as_count
 from .._validation.read_back import read_back_labels
+from .decisions_text import describe_decisions
+from .numbered_labels import NumberedLabels, pandas_column, polars_column
 
 _COLUMNS = ("label", "rejected", "confidence", "runner_up", "unfamiliar")
-_SHOWN_ANSWERS = 3
-_SHOWN_ROWS = 5
+_LABEL_FIELDS = ("label", "runner_up", "top")
+# Fewer text labels than this are looked up at once, which is quicker than keeping their numbers.
+_FEWEST_NUMBERED = 200
 
 
-class _Indexed(Versioned):
-    """Holds the index of the pandas input, outside the dataclass fields as it is not a result."""
+class _Extras(Versioned):
+    """What `Decisions` holds outside its dataclass fields, as it is not a result.
 
-    __slots__ = ("_index",)
+    `_index` is that of the pandas input. `_numbered` holds fields of text labels as class numbers.
+    Each becomes an array when it is first read, and a frame is built without that array.
+    """
+
+    __slots__ = ("_index", "_numbered")
     _index: Any
+    _numbered: dict[str, NumberedLabels]
+
+    if not TYPE_CHECKING:  # A type checker would take any name for an attribute.
+
+        def __getattr__(self, name: str) -> Array:
+            if name in _LABEL_FIELDS and name in getattr(self, "_numbered", ()):
+                setattr(self, name, self._numbered[name].to_numpy())
+            return object.__getattribute__(self, name)
+
+    def _keep_numbers(self, classes: Array) -> Self:
+        """Moves the class numbers out of the label fields, which `__getattr__` then fills."""
+        self._numbered = {}
+        for name in _LABEL_FIELDS:
+            if (numbers := getattr(self, name)) is not None:
+                self._numbered[name] = NumberedLabels(classes, numbers)
+                delattr(self, name)
+        return self
+
+    def _compact(self, name: str) -> Any:
+        """A field, as `NumberedLabels` if it has those and the user has not changed it."""
+        numbered = getattr(self, "_numbered", {}).get(name)
+        try:
+            values = object.__getattribute__(self, name)
+        except AttributeError:
+            return numbered
+        return numbered if numbered is not None and numbered.matches(values) else values
 
     def _indexed(self, index: Any) -> Self:
         self._index = index
@@ -36,7 +68,7 @@ class _Indexed(Versioned):
 
 @public
 @dataclass(slots=True, eq=False, repr=False)
-class Decisions(_Indexed):
+class Decisions(_Extras):
     """The predicted class of each row, and whether the row is rejected.
 
     `decide` returns this record. Index it like an array, as in `decided[~decided.rejected]`; a
@@ -96,13 +128,22 @@ class Decisions(_Indexed):
         if self.unfamiliar is None:
             self.unfamiliar = np.zeros(len(self.label), bool)
 
+    def _labelled(self, classes: Array) -> Self:
+        """Replaces class numbers by their labels, in place."""
+        if len(self.label) < _FEWEST_NUMBERED or classes.dtype.kind not in "UO":
+            self.label = classes[self.label]
+            self.runner_up = classes[self.runner_up]
+            self.top = None if self.top is None else classes[self.top]
+            return self
+        return self._keep_numbers(classes.copy())
+
     def __len__(self) -> int:
-        return len(self.label)
+        return len(self.rejected)
 
     def __repr__(self) -> str:
         if hasattr(self.label, "__dask_graph__"):
             return "Lazy decisions; to_dict() or to_pandas() computes them."
-        return "\n".join([*_summary_lines(self), *_row_lines(self)])
+        return describe_decisions(self)
 
     def __getitem__(self, rows: Any) -> "Decisions":
         """The decisions of some rows, by position. A single position gives a batch of one."""
@@ -168,15 +209,10 @@ class Decisions(_Indexed):
             The keys are `label`, `rejected`, `confidence`, `runner_up` and `unfamiliar`, and with
             `top` also `top_1`, `top_2` and so on.
         """
-        columns = {name: getattr(self, name) for name in _COLUMNS}
-        if self.top is not None:
-            columns |= {f"top_{rank + 1}": self.top[:, rank] for rank in range(self.top.shape[1])}
-        if hasattr(self.label, "__dask_graph__"):
-            import dask
+        return _as_columns({name: getattr(self, name) for name in (*_COLUMNS, "top")})
 
-            # Computed one by one, each array would score all the rows again.
-            (columns,) = dask.compute(columns)
-        return {name: np.asarray(values) for name, values in columns.items()}
+    def _compact_columns(self) -> dict[str, Array | NumberedLabels]:
+        return _as_columns({name: self._compact(name) for name in (*_COLUMNS, "top")})
 
     def to_pandas(self, index: Any = None) -> Any:
         """Convert the decisions to a pandas DataFrame.
@@ -194,12 +230,8 @@ class Decisions(_Indexed):
         """
         import pandas
 
-        # pandas does not know NumPy's StringDType.
-        columns = self.to_dict().items()
-        return pandas.DataFrame(
-            {name: a.astype(object) if a.dtype.kind == "T" else a for name, a in columns},
-            index=self._index if index is None else index,
-        )
+        columns = {name: pandas_column(values) for name, values in self._compact_columns().items()}
+        return pandas.DataFrame(columns, index=self._index if index is None else index)
 
     def to_polars(self) -> Any:
         """Convert the decisions to a polars DataFrame.
@@ -211,11 +243,8 @@ class Decisions(_Indexed):
         """
         import polars
 
-        # From an object array polars would make a column of opaque objects.
-        columns = self.to_dict().items()
-        return polars.DataFrame(
-            {name: a.tolist() if a.dtype.kind in "OT" else a for name, a in columns}
-        )
+        columns = {name: polars_column(values) for name, values in self._compact_columns().items()}
+        return polars.DataFrame(columns)
 
     @classmethod
     def from_frame(cls, frame: Any) -> "Decisions":
@@ -294,9 +323,18 @@ class Decisions(_Indexed):
         -------
         Decisions
             All rows in order. A pandas index is kept if every batch has one.
+
+        Raises
+        ------
+        ValueError
+            If there is no batch, or the batches differ in `top`.
         """
         batches = list(parts)
         tables = [batch.to_dict() for batch in batches]
+        if not tables:
+            raise ValueError("parts is empty; pass the decisions of at least one batch")
+        if any(table.keys() != tables[0].keys() for table in tables):
+            raise ValueError("the parts differ in `top`; decide every batch with the same one")
         whole = cls._from_columns(
             {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
         )
@@ -306,46 +344,21 @@ class Decisions(_Indexed):
         return whole
 
 
-def _summary_lines(decided: Decisions) -> list[str]:
-    n_rows = len(decided)
-    if not n_rows:
-        return ["Decisions for no rows."]
-    rejected = np.asarray(decided.rejected, bool)
-    n_rejected = np.count_nonzero(rejected)
-    counts = (
-        f"Decisions for {n_rows:,} {'row' if n_rows == 1 else 'rows'}: {n_rows - n_rejected:,} "
-        f"accepted, {n_rejected:,} rejected"
-    )
-    # A share that rounds to none or all would contradict the counts.
-    if 0.001 <= n_rejected / n_rows <= 0.999:
-        counts += f" ({n_rejected / n_rows:.1%})"
-    if n_unfamiliar := np.count_nonzero(decided.unfamiliar):
-        counts += f", {n_unfamiliar:,} of them as unfamiliar"
-    if n_rows <= _SHOWN_ROWS or n_rejected == n_rows:
-        return [f"{counts}."]
-    answers = _commonest(np.asarray(decided.label)[~rejected])
-    listed = ", ".join(f"{label!r} ({n:,})" for label, n in answers)
-    return [f"{counts}.", f"Most common accepted predictions: {listed}."]
+def _as_columns(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields of `Decisions` in memory, with a column for each rank of `top`."""
+    if hasattr(fields["label"], "__dask_graph__"):
+        import dask
 
-
-def _commonest(labels: Array) -> list[tuple[Any, int]]:
-    # Python objects hash much faster than they sort, and need not be comparable.
-    if labels.dtype == object:
-        return Counter(labels).most_common(_SHOWN_ANSWERS)
-    found, counts = np.unique(labels, return_counts=True)
-    order = np.argsort(-counts, kind="stable")[:_SHOWN_ANSWERS]
-    return list(zip(found[order].tolist(), counts[order].tolist(), strict=True))
-
-
-def _row_lines(decided: Decisions) -> list[str]:
-    first = (np.asarray(getattr(decided, name)[:_SHOWN_ROWS]).tolist() for name in _COLUMNS)
-    lines = []
-    for label, rejected, confidence, runner_up, unfamiliar in zip(*first, strict=True):
-        outcome = "unfamiliar" if unfamiliar else "rejected" if rejected else "accepted"
-        lines.append(f"  {outcome} {label!r}, confidence {confidence:.4g}, runner-up {runner_up!r}")
-    if len(decided) > _SHOWN_ROWS:
-        lines.append(f"  and {len(decided) - _SHOWN_ROWS:,} more")
-    return lines
+        # Computed one by one, each array would score all the rows again.
+        (fields,) = dask.compute(fields)
+    columns = {
+        name: values if isinstance(values, NumberedLabels) else np.asarray(values)
+        for name, values in fields.items()
+        if values is not None
+    }
+    if (top := columns.pop("top", None)) is not None:
+        columns |= {f"top_{rank + 1}": top[:, rank] for rank in range(top.shape[1])}
+    return columns
 
 
 def refusals(classes: Array, n_rows: int, confidence: float, top: int | None) -> Decisions:

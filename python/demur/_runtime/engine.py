@@ -24,10 +24,10 @@ from .._validation.arrays import (
 from .._validation.cells import as_cells
 from .._validation.core_rows import as_core_rows, as_csr_arrays
 from .._validation.frame_columns import FrameColumns, as_numeric_rows
+from .._validation.frames import is_pandas
 from .._validation.missing import apply_to_valid_rows
 from .._validation.parameters import as_threads
 from .request import PLAIN, Request
-from .results import Results
 from .stages import (
     Columns,
     Decoding,
@@ -141,24 +141,36 @@ class Engine:
 
     def decide(self, X: Rows, request: Request = PLAIN) -> Decisions:
         """Decisions with the labels of `classes`, or without those with class numbers."""
+        if type(X) is not np.ndarray:
+            X = self._sliceable(X)
         # A small, plain array is the call that a service makes, and every microsecond shows in it.
-        if type(X) is np.ndarray and X.ndim == 2 and len(X) <= BLOCK_ROWS:
+        if type(X) is np.ndarray:
             model = self._takes_as_is.get(X.dtype)
-            if model is not None and X.flags.carray:
-                return self._labelled(*model.decide(X, None, 0, *request))
-        X = self._sliceable(X)
+            flags = X.flags
+            if model and flags.forc and flags.aligned and X.ndim == 2 and len(X) <= BLOCK_ROWS:
+                found = model.decide(
+                    X, None, 0, request.top, request.rejects_invalid, request.n_threads
+                )
+                decided = Decisions(*found)
+                return decided if self._labels is None else decided._labelled(self._labels)
+            X = self._sliceable(X)
+        decided = self._decide_in_blocks(X, request)
+        return decided if self._labels is None else decided._labelled(self._labels)
+
+    def _decide_in_blocks(self, X: Rows, request: Request) -> Decisions:
         size = self._block_rows(X)
-        if count_rows(X) <= size:
+        n_rows = count_rows(X)
+        if n_rows <= size:
             model, block, features, _ = self._convert(X, 0, request)
-            return self._labelled(*model.decide(block, features, 0, *request))
-        results = Results(count_rows(X), request.top, self._labels)
+            return Decisions(*model.decide(block, features, 0, *request))
+        results = _empty_results(n_rows, request.top)
         for rows, block in self._blocks(X, size):
             model, block, features, _ = self._convert(block, rows.start, request)
-            with results.places(rows) as places:
-                model.decide_into(
-                    block, features, rows.start, places, request.rejects_invalid, request.n_threads
-                )
-        return results.decisions
+            places = tuple(None if result is None else result[rows] for result in results)
+            model.decide_into(
+                block, features, rows.start, places, request.rejects_invalid, request.n_threads
+            )
+        return Decisions(*results)
 
     def predict(self, X: Rows, n_threads: int | None) -> Array:
         """The labels alone, which spares measuring how confident they are."""
@@ -198,24 +210,22 @@ class Engine:
         """`tabulate` for a table too large to hold."""
         size = max(BLOCK_ENTRIES // self.prepared(False).shape[1], 1)
         for rows, block in self._blocks(self._sliceable(X), size):
-            yield rows, self.tabulate(block, n_threads=n_threads, first_row=rows.start)
+            if self._is_own_table(block):
+                yield rows, block
+            else:
+                yield rows, self.tabulate(block, n_threads=n_threads, first_row=rows.start)
 
-    def _labelled(
-        self,
-        label: Array,
-        rejected: Array,
-        confidence: Array,
-        second: Array,
-        unfamiliar: Array,
-        top: Array | None,
-    ) -> Decisions:
-        labels = self._labels
-        if labels is None:
-            return Decisions(label, rejected, confidence, second, unfamiliar, top)
-        top = None if top is None else labels[top]
-        return Decisions(
-            labels.take(label), rejected, confidence, labels.take(second), unfamiliar, top
-        )
+    def _is_own_table(self, block: Rows) -> bool:
+        """Whether `tabulate` would only copy the block, and find no fault in it."""
+        decoding = self.stages.decoding
+        passes_on = isinstance(decoding, GivenScores) and decoding.scores == "columns"
+        if not (passes_on and self._core_reads_input and self.columns is None):
+            return False
+        if not (type(block) is np.ndarray and is_borrowed(block) and block.flags.c_contiguous):
+            return False
+        # One quick pass: the sum of squares is finite only if every score is.
+        with np.errstate(all="ignore"):
+            return bool(np.isfinite(np.vdot(block, block)))
 
     def _score_valid_rows(self, score: ScoreFunction, block: Rows, first: int) -> Array:
         """A row that the learners cannot take gets NaN, which the core then rejects."""
@@ -230,7 +240,7 @@ class Engine:
     def _sliceable(self, X: Rows) -> Rows:
         if is_sparse(X):
             return X.tocsr()
-        if hasattr(X, "map_partitions"):
+        if hasattr(type(X), "map_partitions"):
             raise TypeError(
                 "X is a Dask DataFrame, which only decide accepts; call decide, or pass X.compute()"
             )
@@ -263,7 +273,7 @@ class Engine:
             return
         for start in range(0, n_rows, size):
             rows = slice(start, start + size)
-            yield rows, X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+            yield rows, X.iloc[rows] if is_pandas(X) else X[rows]
 
     def _convert(self, block: Rows, first: int, request: Request | None = None) -> _Converted:
         """Without a `request`, no confidence is asked for."""
@@ -318,9 +328,21 @@ class Engine:
         return self.prepared(block.itemsize == 4), block, block.dtype
 
 
+def _empty_results(n_rows: int, top: int | None) -> tuple[Any, ...]:
+    """Arrays for the core to fill, in the order of the fields of `Decisions`."""
+    return (
+        np.empty(n_rows, np.int64),
+        np.zeros(n_rows, bool),
+        np.empty(n_rows),
+        np.empty(n_rows, np.int64),
+        np.zeros(n_rows, bool),
+        None if top is None else np.empty((n_rows, top), np.int64),
+    )
+
+
 def _with_nan(rows: Rows) -> Rows:
     """The missing value of pandas' nullable columns is no number."""
-    return rows.to_numpy(na_value=np.nan) if hasattr(rows, "iloc") else rows
+    return rows.to_numpy(na_value=np.nan) if is_pandas(rows) else rows
 
 
 def _aligned(value: Any) -> Any:
