@@ -36,9 +36,6 @@ class Recording(DecidesInBatches):
         self.sizes.append(len(X))
         return self.model.decide(X)
 
-    def _no_decisions(self):
-        return self.model.decide(X[:0])
-
     def _class_labels(self):
         return self.model.classes_
 

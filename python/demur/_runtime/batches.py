@@ -1,15 +1,14 @@
-"""Input that comes in pieces: iterators of batches, and Dask collections."""
+"""`decide` for any input: one batch, an iterator of batches, or a Dask collection."""
 
-import copy
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._arrays.decisions import Decisions, refusals
-from .._validation.arrays import Array, Rows, expect_dimensions
-from .request import PLAIN, Request, as_request
+from .._validation.arrays import Array, Rows
+from .partitions import decide_partitions
+from .request import Request, as_request
 
 
 class DecidesInBatches:
@@ -20,6 +19,9 @@ class DecidesInBatches:
 
     def _class_labels(self) -> Array:
         raise NotImplementedError
+
+    def _no_decisions(self, request: Request) -> Decisions:
+        return refusals(self._class_labels(), 0, 0.0, request.top)
 
     def decide(
         self,
@@ -78,10 +80,10 @@ class DecidesInBatches:
         if type(X) is not np.ndarray:
             if isinstance(X, Iterator):
                 batches = self.decide_batches(X, top=top, invalid=invalid, n_threads=n_threads)
-                return Decisions.concatenate([_no_decisions(self, request), *batches])
+                return Decisions.concatenate([self._no_decisions(request), *batches])
             # An xarray has this method even if it is in memory, and then has no graph.
-            if hasattr(X, "__dask_graph__") and X.__dask_graph__() is not None:
-                return _decide_partitions(self, X, request._replace(n_threads=n_threads or 1))
+            if hasattr(type(X), "__dask_graph__") and X.__dask_graph__() is not None:
+                return decide_partitions(self, X, request._replace(n_threads=n_threads or 1))
         return self._decide(X, request)
 
     def decide_batches(
@@ -130,66 +132,3 @@ class DecidesInBatches:
                 )
                 raise
             yield decisions
-
-
-def _no_decisions(model: DecidesInBatches, request: Request) -> Decisions:
-    return refusals(model._class_labels(), 0, 0.0, request.top)
-
-
-def _decide_partitions(model: DecidesInBatches, X: Rows, request: Request) -> Any:
-    import dask
-
-    empty = _no_decisions(model, request)
-    # A copy outlives a later `calibrate`, and one key in the graph sends it to each worker once.
-    shared = dask.delayed(copy.deepcopy(model), traverse=False)
-    if hasattr(X, "map_partitions"):
-        labelled = (name for name in empty.to_dict() if name.startswith(("label", "runner", "top")))
-        types = dict.fromkeys(labelled, _pandas_label_type(model))
-        meta = empty.to_pandas(X._meta.index).astype(types)
-        return X.map_partitions(
-            partial(_decide_frame, request=request, types=types), shared, meta=meta
-        )
-    X = X.data if hasattr(X, "dims") else X  # The Dask array inside an xarray.
-    expect_dimensions(X, "X", 2)
-    dtypes = {name: values.dtype for name, values in empty.to_dict().items()}
-    # A record cannot hold NumPy's StringDType.
-    fields = np.dtype([(name, "O" if d.kind == "T" else d) for name, d in dtypes.items()])
-    records = X.rechunk({1: -1}).map_blocks(
-        partial(_decide_chunk, request=request, fields=fields),
-        shared,
-        drop_axis=1,
-        meta=np.empty(0, fields),
-    )
-    return Decisions._from_columns(
-        {name: records[name].astype(dtype) for name, dtype in dtypes.items()}
-    )
-
-
-def _pandas_label_type(model: DecidesInBatches) -> Any:
-    """Dask must know it before any row is decided, and cannot write a column of mere objects."""
-    import pandas
-
-    empty = _no_decisions(model, PLAIN)
-    if empty.label.dtype.kind not in "OUT":
-        return empty.to_pandas()["label"].dtype
-    examples = pandas.Series(
-        model._class_labels().tolist() if empty.label.dtype == object else [""]
-    )
-    # Before pandas 3, texts are objects unless a type is asked for.
-    is_text = examples.dtype == object and isinstance(examples[0], str)
-    return pandas.StringDtype() if is_text else examples.dtype
-
-
-def _decide_frame(
-    frame: Rows, model: DecidesInBatches, request: Request, types: dict[str, Any]
-) -> Any:
-    return model._decide(frame, request).to_pandas(frame.index).astype(types)
-
-
-def _decide_chunk(
-    chunk: Rows, model: DecidesInBatches, request: Request, fields: np.dtype[Any]
-) -> Array:
-    records = np.empty(chunk.shape[0], fields)
-    for name, values in model._decide(chunk, request).to_dict().items():
-        records[name] = values
-    return records
