@@ -21,10 +21,11 @@ def mixed_columns(X: np.ndarray) -> dict[str, np.ndarray]:
     return columns | {"count": np.round(X[:, 0]).astype(np.int64), "flag": X[:, 1] > 0}
 
 
-def time_frames(report: Report, model: Any, columns: dict[str, np.ndarray]) -> None:
+def time_frames(report: Report, model: Any, unnamed: Any, columns: dict[str, np.ndarray]) -> None:
+    """`unnamed` is `model` fitted on an array, which takes one without a warning."""
     array = np.stack(list(columns.values()), axis=1, dtype=np.float32)
     shape = describe(array, f"{len(model.classes_)} classes")
-    plain = deciding(model, array)
+    plain = deciding(unnamed, array)
     size = ", one row" * (len(array) == 1)
     for name, make in LIBRARIES.items():
         ours = deciding(model, make(columns))
@@ -41,7 +42,10 @@ def frames(report: Report, rng: np.random.Generator, scale: float) -> None:
         counts = row_counts(2e7 / max(n_features, 20), scale)
         X, y = blobs(rng, max(counts), n_features, draw_size(rng, 3, 30))
         labels = np.char.add("class ", y[:2000].astype(str))
-        model = RejectClassifier(LogisticRegression(), reject=RULE)
-        model.fit(pd.DataFrame(mixed_columns(X[:2000])), labels)
+        frame = pd.DataFrame(mixed_columns(X[:2000]))
+        model, unnamed = (
+            RejectClassifier(LogisticRegression(), reject=RULE).fit(rows, labels)
+            for rows in (frame, frame.to_numpy(np.float32))
+        )
         for n in (1, *counts):
-            time_frames(report, model, mixed_columns(X[:n]))
+            time_frames(report, model, unnamed, mixed_columns(X[:n]))
