@@ -4,7 +4,7 @@ Narwhals takes longer to wrap a frame than the core takes to decide a row, and s
 single column. So these three libraries are asked directly, for their dtypes and for all values.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -19,7 +19,6 @@ EXACT_IN_SINGLE = 1 << 24
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 _PLAIN_NUMBERS = [*_INTEGERS, "float32", "float64", "bool"]
 _PLAIN_DTYPES = frozenset(map(np.dtype, _PLAIN_NUMBERS))
-_BOOL = np.dtype(bool)
 
 
 class Scoring(NamedTuple):
@@ -60,7 +59,7 @@ def _library_of(container: type) -> str | None:
     return container.__module__.partition(".")[0] if is_frame else None
 
 
-def _pandas_dtypes(X: Rows) -> list[Any]:
+def _pandas_dtypes(X: Rows) -> Sequence[Any]:
     # `dtypes` builds a Series, which takes longer than the rest of a call for one row.
     try:
         return list(X._mgr.get_dtypes().tolist())
@@ -68,11 +67,11 @@ def _pandas_dtypes(X: Rows) -> list[Any]:
         return list(X.dtypes)
 
 
-def _pandas_values(X: Rows, dtypes: list[Any], dtype: np.dtype[Any]) -> Array:
+def _pandas_values(X: Rows, dtypes: Sequence[Any], dtype: np.dtype[Any]) -> Array:
     return np.asarray(X.to_numpy(dtype))
 
 
-def _polars_dtypes(X: Rows) -> list[Any]:
+def _polars_dtypes(X: Rows) -> Sequence[Any]:
     return list(map(_from_polars, {*map(type, X.dtypes)}))
 
 
@@ -82,7 +81,7 @@ def _from_polars(dtype_class: type) -> np.dtype[Any] | None:
     return np.dtype(name) if name in _PLAIN_NUMBERS else None
 
 
-def _polars_values(X: Rows, dtypes: list[Any], dtype: np.dtype[Any]) -> Array | None:
+def _polars_values(X: Rows, dtypes: Sequence[Any], dtype: np.dtype[Any]) -> Array | None:
     if len(X) == 1:
         # `to_numpy` would first cast each column of another type.
         return np.array(X.rows(), dtype)
@@ -91,41 +90,47 @@ def _polars_values(X: Rows, dtypes: list[Any], dtype: np.dtype[Any]) -> Array | 
     return None if table.dtype == object else np.asarray(table, dtype)
 
 
-def _arrow_dtypes(X: Rows) -> list[Any]:
-    by_id = _arrow_ids()
-    return [by_id.get(arrow_type.id) for arrow_type in X.schema.types]
+def _arrow_dtypes(X: Rows) -> Sequence[Any]:
+    # A schema's bytes come twice as fast as its types, and a service sees the same few schemas.
+    return _from_arrow(X.schema.serialize().to_pybytes())
 
 
-@cache
-def _arrow_ids() -> dict[int, np.dtype[Any]]:
+@lru_cache(16)
+def _from_arrow(schema: bytes) -> tuple[Any, ...]:
     import pyarrow
 
     # Beside signed integers, a tensor would wrap the largest uint64 around.
     dtypes = _PLAIN_DTYPES - {np.dtype(np.uint64)}
-    return {pyarrow.from_numpy_dtype(dtype).id: dtype for dtype in dtypes}
+    by_id = {pyarrow.from_numpy_dtype(dtype).id: dtype for dtype in dtypes}
+    types = pyarrow.ipc.read_schema(pyarrow.py_buffer(schema)).types
+    return tuple(by_id.get(arrow_type.id) for arrow_type in types)
 
 
-def _arrow_values(X: Rows, dtypes: list[Any], dtype: np.dtype[Any]) -> Array | None:
+@lru_cache(16)
+def _stand_ins(dtypes: tuple[Any, ...]) -> tuple[list[int], list[int]]:
+    """The places of the booleans, and of all columns with a number in place of each boolean."""
+    flags = [place for place, dtype in enumerate(dtypes) if dtype.kind == "b"]
+    number = next((place for place in range(len(dtypes)) if place not in flags), 0)
+    return flags, [number if dtype.kind == "b" else place for place, dtype in enumerate(dtypes)]
+
+
+def _arrow_values(X: Rows, dtypes: Sequence[Any], dtype: np.dtype[Any]) -> Array | None:
     batches = X.to_batches() if hasattr(X, "to_batches") else [X]
     # Tensors came with pyarrow 16.
     if len(batches) != 1 or not hasattr(batches[0], "to_tensor"):
         return None
     (batch,) = batches
-    flags = {place: batch.column(place) for place, own in enumerate(dtypes) if own is _BOOL}
-    if flags:
-        # A tensor cannot hold booleans, so another column stands in for them at first.
-        places = list(range(len(dtypes)))
-        stand_in = next((place for place in places if place not in flags), None)
-        if stand_in is None or any(column.null_count for column in flags.values()):
-            return None
-        for place in flags:
-            places[place] = stand_in
-        batch = batch.select(places)
+    # A tensor cannot hold booleans, so those are filled in afterwards.
+    flags, places = _stand_ins(tuple(dtypes))
     try:
-        table = np.array(batch.to_tensor().to_numpy(), dtype)
+        tensor = (batch.select(places) if flags else batch).to_tensor()
     except TypeError:
-        return None  # A value is missing.
-    for place, column in flags.items():
+        return None  # A value is missing, or all columns are booleans.
+    table = np.array(tensor.to_numpy(), dtype)
+    for place in flags:
+        column = batch.column(place)
+        if column.null_count:
+            return None
         table[:, place] = column.to_numpy(zero_copy_only=False)
     return table
 
@@ -133,8 +138,8 @@ def _arrow_values(X: Rows, dtypes: list[Any], dtype: np.dtype[Any]) -> Array | N
 class _Library(NamedTuple):
     """How to get a frame's dtypes, as NumPy's where they are plain numbers, and its values."""
 
-    dtypes: Callable[[Rows], list[Any]]
-    values: Callable[[Rows, list[Any], np.dtype[Any]], Array | None]
+    dtypes: Callable[[Rows], Sequence[Any]]
+    values: Callable[[Rows, Sequence[Any], np.dtype[Any]], Array | None]
 
 
 _LIBRARIES: dict[str | None, _Library] = {
