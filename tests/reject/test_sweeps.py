@@ -106,3 +106,12 @@ def test_scores_are_checked_whether_or_not_they_are_copied():
     scores[77, 2] = np.nan
     with pytest.raises(ValueError, match="row 77, column 2"):
         model.calibrate(scores, y)
+
+
+def test_a_whole_block_of_rows_may_have_no_weight(monkeypatch):
+    monkeypatch.setattr("demur._runtime.engine.BLOCK_ENTRIES", 300)
+    proba = np.random.default_rng(7).dirichlet(np.ones(3), 600)
+    y = proba.argmax(axis=1)
+    model = RejectClassifier("precomputed", reject=MaxReject(0.1)).fit(proba, y)
+    point = model.calibrate(proba, y, sample_weight=np.arange(600) >= 250).operating_point_
+    assert point.threshold == model.calibrate(proba[250:], y[250:]).operating_point_.threshold

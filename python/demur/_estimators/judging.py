@@ -156,7 +156,10 @@ class NewRows:
                 familiarity=self.candidates[0].familiarity,
                 features=self.cells,
             )
-            yield held if own_weights is None else held[own_weights > 0], decodings
+            if own_weights is None:
+                yield held, decodings
+            elif own_weights.any():
+                yield held[own_weights > 0], decodings
 
     def judge(self) -> Judge:
         return Judge(self, self.truth, count_rows(self.X))
