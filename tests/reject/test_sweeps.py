@@ -115,3 +115,12 @@ def test_a_whole_block_of_rows_may_have_no_weight(monkeypatch):
     model = RejectClassifier("precomputed", reject=MaxReject(0.1)).fit(proba, y)
     point = model.calibrate(proba, y, sample_weight=np.arange(600) >= 250).operating_point_
     assert point.threshold == model.calibrate(proba[250:], y[250:]).operating_point_.threshold
+
+
+def test_an_error_in_a_later_block_names_its_row(monkeypatch):
+    monkeypatch.setattr("demur._runtime.engine.BLOCK_ENTRIES", 300)
+    proba = np.random.default_rng(8).dirichlet(np.ones(3), 600)
+    model = RejectClassifier("precomputed", reject=MaxReject(0.1)).fit(proba, proba.argmax(axis=1))
+    proba[456] = 7
+    with pytest.raises(ValueError, match="row 456 of X"):
+        model.calibrate(proba)

@@ -160,15 +160,18 @@ class Engine:
     def _decide_in_blocks(self, X: Rows, request: Request) -> Decisions:
         size = self._block_rows(X)
         n_rows = count_rows(X)
+        # Scored rows may be a later block of the user's input, whose row numbers errors must give.
+        offset = int(X.rows[0]) if isinstance(X, ScoredRows) and n_rows else 0
         if n_rows <= size:
-            model, block, features, _ = self._convert(X, 0, request)
-            return Decisions(*model.decide(block, features, 0, *request))
+            model, block, features, _ = self._convert(X, offset, request)
+            return Decisions(*model.decide(block, features, offset, *request))
         results = _empty_results(n_rows, request.top)
         for rows, block in self._blocks(X, size):
-            model, block, features, _ = self._convert(block, rows.start, request)
+            first = offset + rows.start
+            model, block, features, _ = self._convert(block, first, request)
             places = tuple(None if result is None else result[rows] for result in results)
             model.decide_into(
-                block, features, rows.start, places, request.rejects_invalid, request.n_threads
+                block, features, first, places, request.rejects_invalid, request.n_threads
             )
         return Decisions(*results)
 
