@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from .._arrays.decisions import Decisions, refusals
+from .._reject.audit import Audit, Audits
 from .._runtime.batches import DecidesInBatches
 from .._runtime.request import Request
 from .._stored import public
@@ -17,6 +19,7 @@ from .._validation.arrays import Array, Rows, count_rows
 from .._validation.frames import index_of
 from .._validation.missing import apply_to_valid_rows
 from .base import SelectiveClassifier
+from .ecoc import ECOCClassifier
 from .supervised_steps import expect_unseen_by_steps
 
 
@@ -45,6 +48,17 @@ def last_step(model: BaseEstimator, kind: type = SelectiveClassifier) -> BaseEst
             "the model must be, or end in, a fitted ECOCClassifier or RejectClassifier, not "
             f"{type(last).__name__}"
         )
+    return last
+
+
+def last_ecoc(model: BaseEstimator) -> ECOCClassifier:
+    last = unwrap(model)[1]
+    if not isinstance(last, ECOCClassifier):
+        raise TypeError(
+            "only an ECOCClassifier has a code and binary learners, so the model must be, or end "
+            f"in, one, not {type(last).__name__}"
+        )
+    check_is_fitted(last)
     return last
 
 
@@ -210,3 +224,45 @@ def calibrate(
     """
     last_step(model).calibrate(transform(model, X), y, **options)
     return model
+
+
+@public
+def audit(model: BaseEstimator, decisions: Decisions, y: ArrayLike | None = None) -> Audit:
+    """Audit the decisions of a demur model at the end of a `Pipeline` or inside a fitted search.
+
+    This checks the decisions for drift, and with labels whether the rules still hold.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted demur model, or a `Pipeline`, `FrozenEstimator` or fitted search that ends in one.
+    decisions : Decisions
+        The result of `demur.decide` for a whole batch, or for a random sample of it.
+    y : array-like of shape (n_samples,), optional
+        The true labels of those rows, which must be a random sample of accepted and rejected rows
+        alike.
+
+    Returns
+    -------
+    Audit
+        The findings. Print it for a summary.
+
+    See Also
+    --------
+    ECOCClassifier.audit : The method that this calls, with its errors.
+    demur.decide : Decide through the same wrappers.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = make_blobs(2000, 6, cluster_std=5, random_state=0)
+    >>> last = ECOCClassifier(LinearSVC(), reject=MaxReject(0.1))
+    >>> pipeline = make_pipeline(StandardScaler(), last).fit(X[:1000], y[:1000])
+    >>> audit(pipeline, decide(pipeline, X[1000:])).drifted
+    False
+    """
+    last: Audits = last_step(model, Audits)
+    return last.audit(decisions, y)

@@ -25,7 +25,7 @@ from ..column_learners import (
 from ..data import TrainingData
 from ..inputs import copy_rows, may_overwrite_rows, with_sorted_indices
 from ..routing import fit_learner
-from ..splits import Blocks, Round, Split
+from ..splits import Blocks, Round, Split, as_rounds
 from ..wide_rows import narrow
 from .base import Trainer
 from .rounds import training_progress
@@ -35,7 +35,7 @@ class GeneralTrainer(Trainer):
     def train(
         self, code: Array, data: TrainingData, splits: list[Split], final_rows: Array | None
     ) -> tuple[ColumnLearners, HeldOut]:
-        rounds: list[Round] = [*splits] if final_rows is None else [*splits, (final_rows, None)]
+        rounds = as_rounds(splits, final_rows)
         learners, blocks = _train_rounds(
             self.learner, code, data, rounds, self.n_jobs, self.verbose
         )
@@ -59,7 +59,7 @@ def _train_rounds(
         for number, (train, test) in enumerate(rounds, start=1):
             training = data[train]
             training = replace(training, X=with_sorted_indices(training.X))
-            held = None if test is None else with_sorted_indices(data.features(test, train))
+            held = None if test is None else with_sorted_indices(data.to_score(test, train))
             for piece in pieces:
                 yield delayed(_train_piece)(
                     learner, code[:, piece], piece.start, training, held, number == len(rounds)
