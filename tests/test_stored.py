@@ -36,16 +36,16 @@ def unpickle(path, written_with):
     return pickle.loads(path.read_bytes())
 
 
-def assert_holds(found, expected):
+def assert_holds(found, expected, tolerance=1e-9):
     """Everything that was recorded is still there, with the same value."""
     if isinstance(expected, dict):
         for key, value in expected.items():
-            assert_holds(found[key], value)
+            assert_holds(found[key], value, tolerance)
     elif isinstance(expected, list):
         for pair in zip(found, expected, strict=True):
-            assert_holds(*pair)
+            assert_holds(*pair, tolerance)
     elif isinstance(expected, float):
-        assert found == pytest.approx(expected, rel=1e-9, abs=1e-9, nan_ok=True)
+        assert found == pytest.approx(expected, rel=tolerance, abs=tolerance, nan_ok=True)
     else:
         assert found == expected
 
@@ -56,7 +56,10 @@ def read_record(path):
 
 def check(stored, path):
     record = read_record(path)
-    assert_holds(answers(path.stem, stored, record["rows"]), record["answers"][path.stem])
+    # From format 2 on, distances are measured in float32 whatever the input.
+    tolerance = 1e-5 if path.parent.name == "2" else 1e-9
+    found = answers(path.stem, stored, record["rows"])
+    assert_holds(found, record["answers"][path.stem], tolerance)
 
 
 @files("*.npz")

@@ -59,7 +59,7 @@ def test_all_rules_of_a_list_hold(route, n_rows):
     assert risk_of(decided, y) < 0.11
     assert 0.01 < risk_of(decided[fraud], y[fraud]) < 0.03
     assert 0.025 < missed(decided, y, "other") < 0.062
-    assert "with the answer 'fraud' are wrong" in str(model.operating_point_)
+    assert "predicted as 'fraud' are wrong" in str(model.operating_point_)
 
 
 def test_a_strict_target_on_one_class_costs_little():

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from demur._validation.arrays import as_floats
 from demur._validation.cells import holds_only_numbers
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from support import assert_same
 
 KINDS = pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.table])
@@ -85,3 +85,39 @@ def test_dates_are_not_taken_for_numbers(model, kind, n_rows):
 def test_a_flag_in_a_polars_frame_counts_as_a_number():
     assert holds_only_numbers(pl.DataFrame(columns(3)))
     assert not holds_only_numbers(pl.DataFrame({**columns(3), "text": list("abc")}))
+
+
+@pytest.mark.parametrize("learner", [LinearSVC(), SVC(), SVC(kernel="poly")])
+@pytest.mark.parametrize("view", [np.s_[:], np.s_[::-2], np.s_[:1]])
+@pytest.mark.parametrize("order", "CF")
+def test_a_model_decides_halves_as_their_float32_values(noisy, learner, view, order):
+    X, y, X_new, _ = noisy
+    model = demur.ECOCClassifier(learner, reject=demur.MaxReject(0.2)).fit(X[:200], y[:200])
+    halves = np.asarray(X_new, np.float16, order)
+    halves[7, 2] = np.nan
+    singles = halves.astype(np.float32)
+    expected = model.decide(singles[view], invalid="reject")
+    assert_same(model.decide(halves[view], invalid="reject"), expected)
+    np.testing.assert_array_equal(model.predict_proba(halves[8:]), model.predict_proba(singles[8:]))
+    with pytest.raises(ValueError, match="row 7, column 2"):
+        model.decide(halves)
+
+
+@pytest.mark.parametrize(
+    ("learner", "shift", "dtype"),
+    [
+        (SVC(C=10), 0, np.float32),
+        (SVC(C=10), 100, np.float32),
+        (SVC(C=1e4), 0, np.float64),
+        (SVC(C=10), 1e5, np.float64),
+        (SVC(kernel="poly"), 0, np.float64),
+    ],
+)
+def test_kernels_run_in_float32_only_where_that_keeps_the_scores(noisy, learner, shift, dtype):
+    X, y, X_new, _ = noisy
+    model = demur.ECOCClassifier(learner, decoder="loss").fit(X + shift, y)
+    rows = (X_new + shift).astype(np.float32)
+    rows[0, 0] = 1e30 if learner.kernel == "rbf" else 0
+    found = model.decision_function(rows)
+    assert found.dtype == dtype
+    np.testing.assert_allclose(found, model.decision_function(rows.astype(float)), atol=1e-3)

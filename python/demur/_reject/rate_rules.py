@@ -210,7 +210,7 @@ class MaxRisk(_RateRule):
         return outcomes.sweep_of_accepted(outcomes.wrong, self._cells(calibration))
 
     def measure(self, calibration: Calibration) -> Target:
-        answered = "" if self.labels is None else f" with the answer {self._describe_labels()}"
+        answered = "" if self.labels is None else f" predicted as {self._describe_labels()}"
         share = calibration.outcomes.share(calibration.outcomes.wrong, self._cells(calibration))
         return self._target(f"of accepted rows{answered} are wrong", share)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ from .. import _core
 from .._arrays.decisions import Decisions
 from .._validation.arrays import (
     DOUBLE,
+    HALF,
     SINGLE,
     Array,
     Rows,
@@ -128,8 +130,12 @@ class Engine:
                 Stages(*map(_aligned, self.stages)), single
             )
             if self._core_reads_input:
-                self._takes_as_is[SINGLE if single else DOUBLE] = model
+                self._takes_as_is |= dict.fromkeys([HALF, SINGLE] if single else [DOUBLE], model)
         return model
+
+    @cached_property
+    def _needs_float64(self) -> bool:
+        return type(self.columns) is KernelColumns and not self.columns.suits_float32()
 
     @property
     def n_inputs(self) -> int:
@@ -224,7 +230,11 @@ class Engine:
         passes_on = isinstance(decoding, GivenScores) and decoding.scores == "columns"
         if not (passes_on and self._core_reads_input and self.columns is None):
             return False
-        if not (type(block) is np.ndarray and is_borrowed(block) and block.flags.c_contiguous):
+        if not (
+            type(block) is np.ndarray
+            and is_borrowed(block, [SINGLE, DOUBLE])
+            and block.flags.c_contiguous
+        ):
             return False
         # One quick pass: the sum of squares is finite only if every score is.
         with np.errstate(all="ignore"):
@@ -258,8 +268,8 @@ class Engine:
     def _block_rows(self, X: Rows) -> int:
         if (
             self.score is None
-            and type(self.columns) is not KernelColumns
-            and (is_borrowed(X) or type(X) is FrameColumns)
+            and not self._needs_float64
+            and (is_borrowed(X, [HALF, SINGLE, DOUBLE]) or type(X) is FrameColumns)
         ):
             return BLOCK_ROWS
         shape = getattr(X, "shape", ())
@@ -317,8 +327,9 @@ class Engine:
             block = self.score(block, first)
         elif rejects_invalid:
             block = _with_nan(block)
-        # Kernels always run in float64, as they do in libsvm.
-        double = type(self.columns) is KernelColumns
+        double = self._needs_float64
+        if is_borrowed(block, [HALF]) and block.ndim == 2 and not double:
+            return self.prepared(True), block, SINGLE
         if type(block) is not np.ndarray and self.columns is not None and is_sparse(block):
             rows = as_csr_arrays(block, DOUBLE if double else None)
             return self.prepared(rows[0].itemsize == 4), rows, rows[0].dtype

@@ -57,6 +57,19 @@ class KernelColumns(Versioned):
     coef0s: Array
     degrees: Array
 
+    def suits_float32(self) -> bool:
+        """Whether float32 would move no score by more than about 1e-3.
+
+        A polynomial kernel is unbounded, large duals magnify the rounding of a kernel value, and
+        a support vector far from 0 loses the digits that its distances are made of.
+        """
+        if self.kernel != "rbf" or not 1e-12 < self.gammas.min() <= self.gammas.max() < 1e12:
+            return False
+        squares = np.r_[0, np.cumsum(self.dual_values.clip(-1e3, 1e3) ** 2)]
+        largest_duals = np.diff(squares[self.dual_offsets]).max() ** 0.5
+        farthest = np.abs(self.support_vectors).max() * self.gammas.max() ** 0.5
+        return bool(largest_duals <= 500 and farthest <= 100)
+
 
 Columns: TypeAlias = LinearColumns | KernelColumns
 

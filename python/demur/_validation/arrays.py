@@ -14,7 +14,7 @@ Rows: TypeAlias = Any
 
 SINGLE = np.dtype(np.float32)
 DOUBLE = np.dtype(np.float64)
-_HALF = np.dtype(np.float16)
+HALF = np.dtype(np.float16)
 _SIGNS = np.dtype(np.int8)
 
 
@@ -76,7 +76,7 @@ def as_floats(values: ArrayLike, name: str, ndim: int) -> Array:
     array = as_array(values, name)
     expect_dimensions(array, name, ndim)
     dtype = array.dtype
-    if dtype == _HALF:
+    if dtype == HALF:
         return _widened(array)
     if dtype is not SINGLE and dtype is not DOUBLE:
         if dtype.kind in "cmMV":
@@ -114,9 +114,9 @@ def _describe_non_number(array: Array) -> str:
     return f"but has dtype {array.dtype}"
 
 
-def is_borrowed(values: object) -> bool:
-    """Whether `as_floats` is sure to make no copy."""
-    if not isinstance(values, np.ndarray) or values.dtype not in (SINGLE, DOUBLE):
+def is_borrowed(values: object, dtypes: list[np.dtype[Any]]) -> bool:
+    """Whether this is an array of one of `dtypes` that the core can read where it is."""
+    if not isinstance(values, np.ndarray) or values.dtype not in dtypes:
         return False
     return values.flags.aligned and values.flags.forc
 

@@ -7,6 +7,7 @@ use numpy::{
     PyReadonlyArrayDyn, PyUntypedArray,
 };
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
@@ -83,14 +84,16 @@ pub fn with_input<T: Real + Element, R>(
     }))
 }
 
-/// The same, where `rows` may also be the bits of a float16 array.
+/// The same, where `rows` may also be a float16 array.
 pub fn with_batch<T: Real + Element, R>(
     rows: &Bound<'_, PyAny>,
     work: impl FnOnce(Batch<'_, T>) -> PyResult<R>,
 ) -> PyResult<R> {
     let is_halves = rows.cast::<PyUntypedArray>().is_ok_and(|array| array.dtype().itemsize() == 2);
     if is_halves {
-        return work(Batch::Halves(matrix(&rows.cast::<PyArray2<u16>>()?.try_readonly()?)?));
+        let py = rows.py();
+        let bits = rows.call_method1(intern!(py, "view"), (u16::get_dtype(py),))?;
+        return work(Batch::Halves(matrix(&bits.cast::<PyArray2<u16>>()?.try_readonly()?)?));
     }
     with_input(rows, |input| work(input.into()))
 }

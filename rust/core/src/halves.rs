@@ -4,6 +4,7 @@ use fearless_simd::{dispatch, prelude::*};
 
 use crate::compute::{Compute, map};
 use crate::error::{Result, expect_size};
+use crate::matrix::{Matrix, Order};
 use crate::real::Real;
 
 const PART: usize = 1 << 16;
@@ -46,6 +47,30 @@ pub(crate) fn widen_all<S: Simd, T: Real>(simd: S, halves: &[u16], values: &mut 
     for (value, &half) in values[done..].iter_mut().zip(&halves[done..]) {
         *value = T::of(widen(half).into());
     }
+}
+
+/// Widens `count` rows from row `first` on into `values`, which keep the order of `halves`.
+#[inline(always)]
+pub(crate) fn widen_rows<'a, S: Simd, T: Real>(
+    simd: S,
+    halves: &Matrix<'_, u16>,
+    [first, count]: [usize; 2],
+    values: &'a mut [T],
+) -> Result<Matrix<'a, T>> {
+    let (order, columns) = (halves.order(), halves.columns());
+    let length = if order == Order::RowMajor { columns } else { count };
+    if let (Order::RowMajor, Some(all)) = (order, halves.packed()) {
+        widen_all(simd, &all[first * columns..][..count * columns], values);
+    } else {
+        for (line, values) in values.chunks_exact_mut(length).enumerate() {
+            let own = match order {
+                Order::RowMajor => halves.line(first + line),
+                Order::ColumnMajor => &halves.line(line)[first..][..count],
+            };
+            widen_all(simd, own, values);
+        }
+    }
+    Matrix::strided(values, [count, columns], order, length)
 }
 
 /// Writes the value of each of `halves`, which are IEEE binary16 bit patterns.

@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 use crate::batch::Batch;
 use crate::columns::Columns;
 use crate::error::{Error, Result};
-use crate::halves::widen_all;
+use crate::halves::widen_rows;
 use crate::input::Scaling;
 use crate::matrix::{Matrix, Order};
 use crate::real::Real;
@@ -127,11 +127,8 @@ impl<'a, T: Real> Reader<'a, T> {
         // A product writes whole panels.
         let stride = self.by_row.map_or(self.width, Product::padded_outputs);
         self.staged.resize(count * stride, T::default());
-        if let (Batch::Halves(matrix), None) = (self.input, self.by_row)
-            && let (Order::RowMajor, Some(halves)) = (matrix.order(), matrix.packed())
-        {
-            widen_all(simd, &halves[first * stride..][..count * stride], &mut self.staged);
-            return Matrix::row_major(&self.staged, stride);
+        if let (Batch::Halves(matrix), None) = (self.input, self.by_row) {
+            return widen_rows(simd, matrix, [first, count], &mut self.staged);
         }
         let scaling = self.scaling;
         let scale = |(column, value): (usize, T)| match scaling.get(column) {

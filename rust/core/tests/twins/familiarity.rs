@@ -1,6 +1,6 @@
 use demur_core::{
-    ClassColumns, Confidence, Decoder, DenseSummary, Familiarity, Link, Matrix, Model, Outputs,
-    Rejector, SparseSummary, Summary,
+    Batch, ClassColumns, Confidence, Decoder, DenseSummary, Familiarity, Link, Matrix, Model,
+    Outputs, Rejector, SparseSummary, Summary,
 };
 use fastrand::Rng;
 use proptest::prelude::*;

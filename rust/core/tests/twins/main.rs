@@ -7,6 +7,7 @@ mod decision;
 mod decoders;
 mod familiarity;
 mod inputs;
+mod model;
 mod naive;
 mod outputs;
 mod ranking;

@@ -301,9 +301,8 @@ proptest! {
     #[test]
     fn each_column_sees_only_its_own_classes(
         seed: u64,
-        rows in 1..600usize,
-        classes in 2..6usize,
-        columns in 1..40usize,
+        (rows, columns) in prop_oneof![9 => (1..600usize, 1..40usize), 1 => (5000..30_000usize, 1..4usize)],
+        classes in prop_oneof![4 => 2..6usize, 1 => 60..80usize],
     ) {
         let mut rng = Rng::with_seed(seed);
         let code = inputs::code(&mut rng, classes, columns);
@@ -349,10 +348,10 @@ proptest! {
     #[test]
     fn the_fused_sweep_is_the_hull_of_its_curves(
         seed: u64,
-        rows in 1..200usize,
+        rows in prop_oneof![30 => 1..200usize, 1 => 4000..9000usize],
         classes in 2..6usize,
         columns in 1..8usize,
-        sets in 1..5usize,
+        sets in 1..12usize,
     ) {
         let mut rng = Rng::with_seed(seed);
         let code = inputs::code(&mut rng, classes, columns);

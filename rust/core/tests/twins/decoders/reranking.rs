@@ -1,5 +1,5 @@
 use demur_core::{
-    LearnedDecoder, Matrix, Neighbourhood, Outputs, Real, Reranking, SignedSum, Term,
+    Batch, LearnedDecoder, Matrix, Neighbourhood, Outputs, Real, Reranking, SignedSum, Term,
 };
 use fastrand::Rng;
 use proptest::prelude::*;

@@ -1,0 +1,86 @@
+use demur_core::{
+    Batch, ClassColumns, Compute, Confidence, Decoder, Matrix, Model, Order, Outputs, Real,
+    Rejector,
+};
+use fastrand::Rng;
+use proptest::prelude::*;
+
+use crate::inputs::{Layouts, assert_close, config, levels, narrowed, transposed};
+
+const HALF_NAN: u16 = 0x7e00;
+
+/// Each row's label, its confidence, and whether it has no answer.
+type Decisions = (Vec<i64>, Vec<f64>, Vec<bool>);
+
+fn value_of_half(bits: u16) -> f64 {
+    let sign = if bits >> 15 == 1 { -1.0 } else { 1.0 };
+    let fraction = f64::from(bits & 0x3ff) / 1024.0;
+    match i32::from(bits >> 10 & 0x1f) {
+        0 => sign * fraction * 2f64.powi(-14),
+        31 => f64::NAN,
+        exponent => sign * (1.0 + fraction) * 2f64.powi(exponent - 15),
+    }
+}
+
+fn decide_row(logits: &[f64]) -> (i64, f64, bool) {
+    if logits.iter().any(|logit| logit.is_nan()) {
+        return (0, 0.0, true);
+    }
+    let best = logits.iter().copied().fold(f64::MIN, f64::max);
+    let total: f64 = logits.iter().map(|logit| (logit - best).exp()).sum();
+    (logits.iter().position(|&logit| logit == best).unwrap() as i64, 1.0 / total, false)
+}
+
+fn decide<T: Real>(batch: Batch<'_, T>, compute: Compute) -> Decisions {
+    let [rows, classes] = batch.shape();
+    let decoder = Decoder::Logits(ClassColumns::new(classes, None).unwrap());
+    let rejector = Rejector::new(Confidence::Probability, 1.0, &[0.0]).unwrap();
+    let mut found = (vec![0; rows], vec![0.0; rows], vec![false; rows]);
+    let outputs = Outputs {
+        label: &mut found.0,
+        confidence: &mut found.1,
+        rejected: &mut found.2,
+        rejects_invalid: true,
+        ..Outputs::default()
+    };
+    let model = Model::new(None, decoder, rejector).unwrap();
+    model.run_with_features(batch, batch, outputs, compute).unwrap();
+    found
+}
+
+fn check_every_layout<T: Real>(halves: &[u16], classes: usize) {
+    let logits: Vec<f64> = halves.iter().copied().map(value_of_half).collect();
+    let expected: Decisions = logits.chunks(classes).map(decide_row).collect();
+    let shape @ [rows, _] = [halves.len() / classes, classes];
+    let by_column = transposed(halves, classes);
+    for compute in levels() {
+        let found =
+            decide::<T>(Batch::Halves(Matrix::row_major(halves, classes).unwrap()), compute);
+        assert_eq!((&found.0, &found.2), (&expected.0, &expected.2));
+        assert_close(&found.1, &expected.1, 20.0 * T::EPSILON);
+        let columns = Matrix::strided(&by_column, shape, Order::ColumnMajor, rows).unwrap();
+        assert_eq!(decide::<T>(Batch::Halves(columns), compute), found);
+        for view in Layouts::new(&narrowed::<T>(&logits), classes).views() {
+            assert_eq!(decide(Batch::Dense(view), compute), found);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(config(200))]
+
+    #[test]
+    fn every_row_of_every_strip_gets_its_own_decision(
+        seed: u64,
+        rows in 1..400usize,
+        classes in prop_oneof![4 => 2..20usize, 1 => 20..300usize],
+    ) {
+        let mut rng = Rng::with_seed(seed);
+        let mut halves: Vec<u16> = (0..rows * classes).map(|_| rng.u16(..0x4800) | rng.u16(..2) << 15).collect();
+        for _ in 0..rng.usize(..4) {
+            halves[rng.usize(..rows * classes)] = HALF_NAN;
+        }
+        check_every_layout::<f32>(&halves, classes);
+        check_every_layout::<f64>(&halves, classes);
+    }
+}
