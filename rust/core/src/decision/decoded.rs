@@ -9,6 +9,7 @@ use crate::simd::lanes::Lanes;
 /// A strip as a decoder leaves it.
 pub(crate) struct Decoded<'a, S: Simd, T: Real> {
     pub classes: usize,
+    /// Empty if the rows were decoded one by one, which leaves only their `tops`.
     pub losses: &'a mut [Lanes<T, S>],
     pub tops: &'a mut [TopTwo<S, T>],
     /// Whether the losses are already minus the probabilities.

@@ -5,9 +5,11 @@ mod costs;
 mod decoded;
 mod outputs;
 mod rejector;
+mod rivals;
 mod saturation;
 mod shortlist;
 mod table;
+mod wide;
 
 pub use confidence::Confidence;
 pub use costs::ExpectedCosts;

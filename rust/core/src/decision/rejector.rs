@@ -11,9 +11,10 @@ use super::confidence::Confidence;
 use super::costs::ExpectedCosts;
 use super::decoded::Decoded;
 use super::outputs::{Outputs, write_lanes};
-use super::saturation::{self, odds_against};
 use super::shortlist::write_shortlists;
 use super::table::{negate, write_softmax, write_table};
+use super::{rivals, saturation, wide};
+use crate::batch::Batch;
 use crate::decoders::top_two::{TopTwo, top_two};
 use crate::error::{Result, expect_all, expect_size};
 use crate::familiarity::{Link, Waiting};
@@ -76,6 +77,24 @@ impl<T: Real> Rejector<T> {
             || self.costs.is_some()
     }
 
+    /// Decodes a strip of logits row by row, if that is quicker and these outputs need no more.
+    #[inline(always)]
+    pub(crate) fn decode_wide<S: Simd>(
+        &self,
+        simd: S,
+        logits: &Batch<'_, T>,
+        rows: [usize; 2],
+        outputs: &Outputs<'_, T>,
+        widened: &mut Vec<T>,
+        tops: &mut Vec<TopTwo<S, T>>,
+    ) -> bool {
+        logits.shape()[1] >= rivals::MANY_CLASSES
+            && self.gives_probability()
+            && outputs.table.is_empty()
+            && outputs.shortlist_length == 0
+            && wide::decode_rows(simd, logits, rows, self.halvings, widened, tops).is_some()
+    }
+
     /// Writes the results of a strip whose `count` rows start at row `first` of the outputs.
     #[simd]
     pub(crate) fn decide<S: Simd>(
@@ -104,7 +123,7 @@ impl<T: Real> Rejector<T> {
             };
             match &self.costs {
                 Some(costs) => self.weigh_costs(simd, costs, &mut decoded, scratch, confidences),
-                None => self.measure(simd, &decoded, scratch, confidences),
+                None => self.measure(simd, &mut decoded, scratch, confidences),
             }
             if let Some(rejected) = outputs.rejected.get_mut(first..first + count) {
                 self.reject(simd, confidences, decoded.tops, rejected);
@@ -191,25 +210,30 @@ impl<T: Real> Rejector<T> {
     fn measure<S: Simd>(
         &self,
         simd: S,
-        decoded: &Decoded<'_, S, T>,
+        decoded: &mut Decoded<'_, S, T>,
         scratch: &mut [Lanes<T, S>],
         confidences: &mut [f64],
     ) {
-        let measures = &mut scratch[..decoded.tops.len()];
         let kind = (self.confidence, decoded.are_probabilities);
-        for (measure, (losses, top)) in measures.iter_mut().zip(decoded.tiles()) {
+        if self.confidence.is_probability() && !decoded.are_probabilities {
+            for (losses, top) in decoded.tiles_mut() {
+                top.rivals =
+                    rivals::of_tile::<S, T>(simd, losses, top.runner_up_loss, self.halvings);
+            }
+        }
+        let measures = &mut scratch[..decoded.tops.len()];
+        for (tile, (measure, top)) in measures.iter_mut().zip(&*decoded.tops).enumerate() {
             *measure = match kind {
                 (Confidence::Margin, _) => top.tie_break + top.margin,
                 (Confidence::Loss, _) | (Confidence::Probability, true) => top.tie_break - top.loss,
                 (Confidence::Odds, true) => {
+                    let losses = &decoded.losses[tile * decoded.classes..][..decoded.classes];
                     saturation::top_or_minus_odds::<S, T>(simd, losses, top)
                 }
                 (Confidence::Probability, false) => {
-                    odds_against(simd, losses, top, top.loss, self.halvings)
+                    saturation::odds_against(simd, top, self.halvings)
                 }
-                (Confidence::Odds, false) => {
-                    saturation::odds_of_losses(simd, losses, top, self.halvings)
-                }
+                (Confidence::Odds, false) => saturation::odds_kept_apart(simd, top, self.halvings),
             };
         }
         let rows = [0, confidences.len()];

@@ -24,43 +24,30 @@ fn compressed<S: Simd, T: Real>(simd: S, log_odds: Lanes<T, S>) -> Lanes<T, S> {
     constant::<S, T>(simd, FLOOR) / (ln::<S, T>(simd, excess + T::of(1.0)) + T::of(1.0))
 }
 
-/// The summed probability of all classes but the winner, over that of a class with the loss `of`.
-///
-/// A probability halves `halvings` times with each unit of loss.
+/// The odds against the winner, whose probability doubles `halvings` times a unit of its margin.
 #[inline(always)]
 pub(super) fn odds_against<S: Simd, T: Real>(
     simd: S,
-    losses: &[Lanes<T, S>],
     top: &TopTwo<S, T>,
-    of: Lanes<T, S>,
     halvings: T,
 ) -> Lanes<T, S> {
-    let zero = constant::<S, T>(simd, 0.0);
-    let mut odds = zero;
-    for (class, &loss) in losses.iter().enumerate() {
-        let ratio = decay::<S, T>(simd, (of - loss) * halvings);
-        odds += is_class::<S, T>(simd, top.label, class).select(zero, ratio);
-    }
-    odds
+    top.rivals * decay::<S, T>(simd, -top.margin * halvings)
 }
 
-/// The odds against the winner, kept apart.
+/// The same odds, kept apart.
 #[inline(always)]
-pub(super) fn odds_of_losses<S: Simd, T: Real>(
+pub(super) fn odds_kept_apart<S: Simd, T: Real>(
     simd: S,
-    losses: &[Lanes<T, S>],
     top: &TopTwo<S, T>,
     halvings: T,
 ) -> Lanes<T, S> {
-    let odds = odds_against(simd, losses, top, top.loss, halvings);
+    let odds = odds_against(simd, top, halvings);
     let saturated = odds.simd_lt(T::of(FLOOR));
     if !saturated.any_true() {
         return odds;
     }
-    // Relative to the runner-up, the sum cannot underflow.
-    let rivals = odds_against(simd, losses, top, top.runner_up_loss, halvings);
     let lead = top.margin * (halvings * T::of(LN_2));
-    let log_odds = lead - ln::<S, T>(simd, rivals.max(T::of(1.0)));
+    let log_odds = lead - ln::<S, T>(simd, top.rivals.max(T::of(1.0)));
     saturated.select(compressed::<S, T>(simd, log_odds), odds)
 }
 

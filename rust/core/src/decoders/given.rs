@@ -35,6 +35,10 @@ impl ClassColumns {
         Ok(Self { classes, order: order.iter().map(|&column| column as usize).collect() })
     }
 
+    pub(crate) fn is_in_order(&self) -> bool {
+        self.order.is_empty()
+    }
+
     /// A class's loss is minus its score. The losses overwrite the scores, or else `spare`.
     #[simd]
     pub(crate) fn decode<'a, S: Simd, T: Real>(
@@ -44,7 +48,7 @@ impl ClassColumns {
         spare: &'a mut [Lanes<T, S>],
         tops: &mut Vec<TopTwo<S, T>>,
     ) -> &'a mut [Lanes<T, S>] {
-        let losses = if self.order.is_empty() {
+        let losses = if self.is_in_order() {
             scores.iter_mut().for_each(|score| *score = -*score);
             scores
         } else {

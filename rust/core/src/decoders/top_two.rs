@@ -16,6 +16,21 @@ pub(crate) struct TopTwo<S: Simd, T: Real> {
     pub margin: Lanes<T, S>,
     /// Added to a confidence that comes from the loss or the margin, to order rows that tie.
     pub tie_break: Lanes<T, S>,
+    /// The probability of all classes but the label over the runner-up's, once a rejector needs it.
+    pub rivals: Lanes<T, S>,
+}
+
+impl<S: Simd, T: Real> TopTwo<S, T> {
+    #[inline(always)]
+    pub fn new(
+        simd: S,
+        [label, runner_up]: [Lanes<T, S>; 2],
+        [loss, runner_up_loss]: [Lanes<T, S>; 2],
+    ) -> Self {
+        let zero = constant::<S, T>(simd, 0.0);
+        let margin = (runner_up_loss - loss).min(T::MAX);
+        Self { label, runner_up, loss, runner_up_loss, margin, tie_break: zero, rivals: zero }
+    }
 }
 
 /// The lanes whose `label` is `class`.
@@ -45,8 +60,7 @@ pub(crate) fn top_two<S: Simd, T: Real>(simd: S, losses: &[Lanes<T, S>]) -> TopT
         runner_up_loss = runner_up_loss.min(value.max(loss));
         loss = loss.min(value);
     }
-    let margin = (runner_up_loss - loss).min(T::MAX);
-    TopTwo { label, runner_up, loss, runner_up_loss, margin, tie_break: zero }
+    TopTwo::new(simd, [label, runner_up], [loss, runner_up_loss])
 }
 
 /// Appends the [`top_two`] of each tile of a strip.

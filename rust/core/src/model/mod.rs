@@ -10,6 +10,7 @@
 
 mod part;
 mod reader;
+mod strip;
 
 use std::ops::Range;
 

@@ -7,17 +7,17 @@ use fearless_simd_macros::simd;
 
 use super::Model;
 use super::reader::Reader;
+use super::strip::{Room, Strip};
 use crate::batch::Batch;
-use crate::columns::MarginLink;
 use crate::compute::take_front;
 use crate::decision::{Decoded, Outputs};
 use crate::decoders::top_two::push_top_twos;
-use crate::decoders::{Block, Decoder, Reranking, given};
-use crate::error::{Error, Result};
+use crate::decoders::{Block, Decoder, Reranking};
+use crate::error::Result;
 use crate::familiarity::{Familiarity, Waiting};
 use crate::real::Real;
-use crate::simd::lanes::{self, Lanes, zeros};
-use crate::simd::tile::{MAX_STRIP_ROWS, store, tiles_of};
+use crate::simd::lanes::{Lanes, zeros};
+use crate::simd::tile::{MAX_STRIP_ROWS, store};
 
 /// A strip's features, scores and losses take at most this many bytes, or else it is one tile.
 ///
@@ -57,70 +57,36 @@ impl<T: Real> Model<T> {
         let mut pending = Vec::new();
         let mut tops = Vec::with_capacity(tiles);
 
-        // The stages run in turn, so they share their scratch.
         let scratch =
             reader.scratch().max(decoding.scratch).max(self.rejector.scratch(classes, tiles));
         let of_features = feature_reader.as_ref().map_or(0, |reader| reader.buffer(tiles));
         let sizes = [reader.buffer(tiles), of_features, tiles, tiles * classes, scratch];
         let mut memory = zeros::<S, T>(simd, sizes.iter().sum());
         let mut rest = &mut memory[..];
-        let [buffer, feature_buffer, max_abs, losses, scratch] =
+        let [reading, feature_buffer, max_abs, losses, scratch] =
             sizes.map(|size| take_front(&mut rest, size));
 
         for first in rows.clone().step_by(tiles * lanes) {
             let count = (tiles * lanes).min(rows.end - first);
             let is_last = first + count == rows.end;
             let place = first - rows.start;
-            let max_abs = &mut max_abs[..count.div_ceil(lanes)];
-            let losses = &mut losses[..max_abs.len() * classes];
-            let scores = reader.read(simd, [first, count], buffer, scratch)?;
-            let refused = self.screen(simd, &mut reader, scores, max_abs, [first, count])?;
-
-            tops.clear();
-            let mut losses = match &self.decoder {
-                Decoder::Loss(decoder) => {
-                    let every_class = self.rejector.needs_every_class(&outputs);
-                    let scratch = &mut scratch[..decoding.scratch];
-                    decoder.decode(
-                        simd,
-                        [scores, losses, scratch],
-                        max_abs,
-                        every_class,
-                        &mut tops,
-                    );
-                    losses
+            let room = Room { reading, max_abs, losses, scratch };
+            let Strip { scores, mut losses, refused } =
+                self.decode_strip(simd, &mut reader, room, [first, count], &outputs, &mut tops)?;
+            if let Decoder::Passthrough(_) = self.decoder {
+                let table = take_front(&mut outputs.table, count * classes);
+                for (tile, table) in scores.chunks(classes).zip(table.chunks_mut(lanes * classes)) {
+                    store(simd, tile, table.len() / classes, table);
                 }
-                Decoder::Learned(decoder) => {
-                    decoder.decode(simd, [scores, losses, scratch], max_abs, &mut tops);
-                    if let Some(block) = &mut block {
-                        let features = match &mut feature_reader {
-                            Some(reader) => {
-                                reader.read(simd, [first, count], feature_buffer, &mut [])?
-                            }
-                            None => &mut [],
-                        };
-                        block.push(simd, [losses, scores, features], &tops, count);
-                    }
-                    losses
-                }
-                Decoder::Logits(given) | Decoder::Probabilities(given) => {
-                    given.decode::<S, T>(simd, scores, losses, &mut tops)
-                }
-                Decoder::Passthrough(_) => {
-                    if let Some(table) =
-                        outputs.table.get_mut(place * classes..(place + count) * classes)
-                    {
-                        for (tile, [first, count]) in
-                            scores.chunks(classes).zip(tiles_of([0, count], lanes))
-                        {
-                            store(simd, tile, count, &mut table[first * classes..]);
-                        }
-                    }
-                    continue;
-                }
-            };
+                continue;
+            }
             pending.push(([place, count], refused));
             if let Some(block) = &mut block {
+                let features = match &mut feature_reader {
+                    Some(reader) => reader.read(simd, [first, count], feature_buffer, &mut [])?,
+                    None => &mut [],
+                };
+                block.push(simd, [losses, scores, features], &tops, count);
                 if !(block.is_full() || is_last) {
                     continue;
                 }
@@ -149,47 +115,5 @@ impl<T: Real> Model<T> {
             }
         }
         Ok(())
-    }
-
-    /// Leaves a strip's scores as the decoder takes them, and writes each tile's largest magnitudes.
-    ///
-    /// It returns a bit for each row that has no answer.
-    #[inline(always)]
-    fn screen<S: Simd>(
-        &self,
-        simd: S,
-        reader: &mut Reader<'_, T>,
-        scores: &mut [Lanes<T, S>],
-        max_abs: &mut [Lanes<T, S>],
-        rows: [usize; 2],
-    ) -> Result<u128> {
-        let lanes = Lanes::<T, S>::LEN;
-        let columns = self.decoder.requirements().columns;
-        let mut refused = 0;
-        for (number, own_rows @ [first, count]) in tiles_of(rows, lanes).enumerate() {
-            let tile = &mut scores[number * columns..][..columns];
-            let mut largest = reader.check(simd, tile, number, own_rows)?;
-            if self.link != MarginLink::default() {
-                self.link.apply::<S, T>(simd, tile);
-                largest = lanes::max_abs::<S, T>(simd, tile);
-            }
-            max_abs[number] = largest;
-            let unanswered = match self.decoder {
-                Decoder::Logits(_) if !largest.is_finite().all_true() => {
-                    given::bound_logits::<S, T>(tile)
-                }
-                Decoder::Probabilities(_) => {
-                    let [invalid, zero] = given::check_probabilities::<S, T>(simd, tile);
-                    let lane = invalid.trailing_zeros() as usize;
-                    if lane < count && !reader.marks_invalid {
-                        return Err(Error::NotProbabilities { row: first + lane });
-                    }
-                    invalid | zero
-                }
-                _ => continue,
-            };
-            refused |= u128::from(unanswered) << (number * lanes);
-        }
-        Ok(refused | reader.invalid)
     }
 }

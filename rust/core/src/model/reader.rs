@@ -16,7 +16,7 @@ use crate::simd::tile::{load, tiles_of};
 
 /// Reads one part of the input, a strip at a time.
 pub(super) struct Reader<'a, T> {
-    input: &'a Batch<'a, T>,
+    pub input: &'a Batch<'a, T>,
     /// The input's name in error messages.
     name: &'static str,
     /// One for each column of the input, or empty.
@@ -28,7 +28,7 @@ pub(super) struct Reader<'a, T> {
     /// The columns that are loaded.
     width: usize,
     /// A strip's rows, if they must be computed or made dense before they can be loaded.
-    staged: Vec<T>,
+    pub staged: Vec<T>,
     /// Whether a score of minus infinity is a logit like any other.
     pub takes_minus_infinity: bool,
     /// Whether a row that is not finite is marked in `invalid`, or is an error.

@@ -7,7 +7,7 @@ use crate::real::Real;
 /// One value for each row of a tile.
 pub(crate) type Lanes<T, S> = <T as SimdFloatElement>::Native<S>;
 pub(crate) type Mask<T, S> = <Lanes<T, S> as SimdBase<S>>::Mask;
-type Bits<T, S> = <Lanes<T, S> as SimdFloat<S>>::Bits;
+pub(crate) type Bits<T, S> = <Lanes<T, S> as SimdFloat<S>>::Bits;
 
 #[inline(always)]
 pub(crate) fn splat<S: Simd, T: Real>(simd: S, value: T) -> Lanes<T, S> {
