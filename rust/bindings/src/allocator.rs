@@ -1,14 +1,5 @@
 //! Asks Linux for huge pages under large allocations, as NumPy does for its arrays. Faulting in
 //! small pages can otherwise take as long as the kernels that fill them.
-//!
-//! On five million rows and one thread of an AMD EPYC, with transparent huge pages set to
-//! `madvise`:
-//!
-//! | Call | With | Without |
-//! |---|---|---|
-//! | `error_reject_curve` | 166 ms | 323 ms |
-//! | `decode`, 10 columns of `f32` | 103 ms | 187 ms |
-//! | `roc_hull`, which allocates little | 86 ms | 82 ms |
 
 use std::alloc::{GlobalAlloc, Layout, System};
 

@@ -2,8 +2,8 @@
 //! exceptions. `python/demur/_core.pyi` lists its contents.
 //!
 //! `arrays`, `errors` and `run` convert and call; `records`, `losses`, `learned`, `familiarity` and
-//! `stages` read fitted state; `model`, `decoding`, `ranking`, `solvers` and `training` are what Python sees. Each imports
-//! only from earlier ones.
+//! `stages` read fitted state; `model`, `decoding`, `ranking`, `solvers` and `training` are what
+//! Python sees. Each imports only from earlier ones.
 
 #[cfg(target_os = "linux")]
 mod allocator;

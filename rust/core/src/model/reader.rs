@@ -54,9 +54,9 @@ impl<'a, T: Real> Reader<'a, T> {
             // Only stored entries need work, unless centering turns the zeros into something else.
             Batch::Sparse(_) => scaling.iter().all(|scaling| scaling.center == T::default()),
         };
-        let by_row = columns
-            .and_then(Columns::as_linear)
-            .filter(|product| prefers_rows || product.is_spread());
+        let by_row = columns.and_then(Columns::as_linear).filter(|product| {
+            prefers_rows || product.is_spread() || long_rows(input, scaling, product).is_some()
+        });
         let by_tile = columns.filter(|_| by_row.is_none());
         let width = by_row.map_or(input.shape()[1], |product| product.outputs);
         Self {
@@ -129,6 +129,12 @@ impl<'a, T: Real> Reader<'a, T> {
         self.staged.resize(count * stride, T::default());
         if let (Batch::Halves(matrix), None) = (self.input, self.by_row) {
             return widen_rows(simd, matrix, [first, count], &mut self.staged);
+        }
+        if let Some(product) = self.by_row
+            && let Some(matrix) = long_rows(self.input, self.scaling, product).filter(|_| count > 1)
+        {
+            product.apply_to_rows(simd, matrix, [first, count], &mut self.staged);
+            return Matrix::strided(&self.staged, [count, self.width], Order::RowMajor, stride);
         }
         let scaling = self.scaling;
         let scale = |(column, value): (usize, T)| match scaling.get(column) {
@@ -211,4 +217,15 @@ impl<'a, T: Real> Reader<'a, T> {
             None => Error::Overflow { row },
         }
     }
+}
+
+/// The input, if its rows are best multiplied where they are, with the outputs across the lanes.
+fn long_rows<'a, T: Real>(
+    input: &'a Batch<'a, T>,
+    scaling: &[Scaling<T>],
+    product: &Product<T>,
+) -> Option<&'a Matrix<'a, T>> {
+    let Batch::Dense(matrix) = input else { return None };
+    let is_plain = matrix.order() == Order::RowMajor && scaling.is_empty() && !product.is_spread();
+    (is_plain && product.inputs >= 4 * product.padded_outputs()).then_some(matrix)
 }

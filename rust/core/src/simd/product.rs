@@ -11,7 +11,8 @@
 //! - Up to 16 outputs, a panel, are summed at once in registers. Each input is then loaded once for
 //!   the panel, and the independent sums hide the latency of a multiply-add.
 //! - A panel's weights are stored input by input, so they are read straight through.
-//! - The same layout lets a single or sparse row put the outputs across the lanes instead. Both
+//! - The same layout lets rows put the outputs across the lanes instead: a single row, a sparse one,
+//!   or rows so long that transposing them would cost more than transposing their outputs. Both
 //!   ways add the inputs in the same order, so their bits agree.
 //!
 //! A library's matrix product would need the rows in memory, and its rounding would depend on the
@@ -21,12 +22,15 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::lanes::{Lanes, splat};
+use super::prefetch::prefetch;
 use crate::error::{Error, Result, expect_at_most, expect_size};
 use crate::matrix::Matrix;
 use crate::real::Real;
 
 /// Outputs whose weights lie side by side: a whole number of vectors at every level.
 const PANEL: usize = 16;
+/// How far ahead long rows are prefetched.
+const PREFETCHED_ROWS: usize = 8;
 /// The most inputs that a map can be spread over; the table of their places then takes 1 GB.
 const MAX_SPREAD_INPUTS: usize = 1 << 28;
 
@@ -169,20 +173,91 @@ impl<T: Real> Product<T> {
         entries: impl Iterator<Item = (usize, T)> + Clone,
         outputs: &mut [T],
     ) {
-        let lanes = Lanes::<T, S>::LEN;
-        let panels = self.panels.chunks_exact(self.height);
-        for (panel, outputs) in panels.zip(outputs.chunks_exact_mut(PANEL)) {
-            let mut sums = [splat(simd, T::default()); PANEL / 2];
-            let sums = &mut sums[..PANEL / lanes];
-            for (sum, intercepts) in sums.iter_mut().zip(panel[0].chunks_exact(lanes)) {
-                *sum = Lanes::<T, S>::from_slice(simd, intercepts);
+        let place =
+            |input: usize| self.places.get(input).map_or(input + 1, |&place| place as usize);
+        for (number, panel) in self.panels.chunks_exact(self.height).enumerate() {
+            let terms = entries.clone().map(|(input, value)| (&panel[place(input)], [value]));
+            sum_across::<S, T, 1>(simd, &panel[0], terms, &mut outputs[number * PANEL..], 0);
+        }
+    }
+
+    /// The same for some `rows` of a row-major matrix. Each gets [`Self::padded_outputs`] entries.
+    #[simd]
+    pub fn apply_to_rows<S: Simd>(
+        &self,
+        simd: S,
+        matrix: &Matrix<'_, T>,
+        rows: [usize; 2],
+        outputs: &mut [T],
+    ) {
+        // Eight running sums hide the latency of a multiply-add.
+        match PANEL / Lanes::<T, S>::LEN {
+            1 => self.apply_to_groups::<S, 8>(simd, matrix, rows, outputs),
+            2 => self.apply_to_groups::<S, 4>(simd, matrix, rows, outputs),
+            _ => self.apply_to_groups::<S, 2>(simd, matrix, rows, outputs),
+        }
+    }
+
+    #[inline(always)]
+    fn apply_to_groups<S: Simd, const ROWS: usize>(
+        &self,
+        simd: S,
+        matrix: &Matrix<'_, T>,
+        [first, count]: [usize; 2],
+        outputs: &mut [T],
+    ) {
+        let width = self.padded_outputs();
+        for (group, outputs) in outputs[..count * width].chunks_mut(ROWS * width).enumerate() {
+            let row_at = matrix.rows_from([first + group * ROWS, ROWS]);
+            let rows: [_; ROWS] = std::array::from_fn(|place| &row_at(place)[..self.inputs]);
+            let ahead = PREFETCHED_ROWS * matrix.stride();
+            for (number, panel) in self.panels.chunks_exact(self.height).enumerate() {
+                let terms = (0..self.inputs).zip(&panel[1..]).map(
+                    #[inline(always)]
+                    |(input, weights)| {
+                        prefetch(rows[0], ahead + input * ROWS);
+                        (weights, std::array::from_fn(|place| rows[place][input]))
+                    },
+                );
+                sum_across::<S, T, ROWS>(
+                    simd,
+                    &panel[0],
+                    terms,
+                    &mut outputs[number * PANEL..],
+                    width,
+                );
             }
-            for (input, value) in entries.clone() {
-                let place = self.places.get(input).map_or(input + 1, |&place| place as usize);
-                for (sum, weights) in sums.iter_mut().zip(panel[place].chunks_exact(lanes)) {
-                    *sum = Lanes::<T, S>::from_slice(simd, weights).mul_add(value, *sum);
-                }
+        }
+    }
+}
+
+/// Sums one panel for a few rows, from each input's weights and its value in each row.
+///
+/// The rows' results start `stride` apart in `outputs`, for as long as that has room.
+#[inline(always)]
+fn sum_across<'a, S: Simd, T: Real, const ROWS: usize>(
+    simd: S,
+    intercepts: &[T; PANEL],
+    terms: impl Iterator<Item = (&'a [T; PANEL], [T; ROWS])>,
+    outputs: &mut [T],
+    stride: usize,
+) {
+    let lanes = Lanes::<T, S>::LEN;
+    let mut start = [splat(simd, T::default()); PANEL / 2];
+    for (sum, intercepts) in start.iter_mut().zip(intercepts.chunks_exact(lanes)) {
+        *sum = Lanes::<T, S>::from_slice(simd, intercepts);
+    }
+    let mut sums = [start; ROWS];
+    for (weights, values) in terms {
+        for (part, weights) in weights.chunks_exact(lanes).enumerate() {
+            let weights = Lanes::<T, S>::from_slice(simd, weights);
+            for row in 0..ROWS {
+                sums[row][part] = weights.mul_add(values[row], sums[row][part]);
             }
+        }
+    }
+    for (row, sums) in sums.iter().enumerate() {
+        if let Some(outputs) = outputs.get_mut(row * stride..row * stride + PANEL) {
             for (sum, outputs) in sums.iter().zip(outputs.chunks_exact_mut(lanes)) {
                 sum.store_slice(outputs);
             }

@@ -37,7 +37,8 @@ fn check_scores<T: Real>(
     let count = columns.count();
     let rejector = Rejector::new(Confidence::Loss, 1.0, &[0.0]).unwrap();
     let model = Model::new(Some(columns), Decoder::Passthrough(count), rejector).unwrap();
-    let model = model.scaled(scaling[0], scaling[1]).unwrap();
+    let changes_nothing = scaling[0].iter().zip(scaling[1]).all(|pair| pair == (&0.0, &1.0));
+    let model = if changes_nothing { model } else { model.scaled(scaling[0], scaling[1]).unwrap() };
     let dense = narrowed::<T>(features);
     let (values, indices, offsets) = compressed(&dense, width);
     for compute in levels() {
@@ -61,14 +62,15 @@ proptest! {
     fn linear_scores_are_dot_products(
         seed: u64,
         rows in 0..40usize,
-        width in 1..40usize,
+        width in prop_oneof![1..40usize, 40..300usize],
         count in 1..50usize,
         centered: bool,
+        scaled: bool,
     ) {
         let mut rng = Rng::with_seed(seed);
         let weights = uniform(&mut rng, count * width);
         let intercepts = uniform(&mut rng, count);
-        let factors = uniform(&mut rng, width);
+        let factors = if scaled { uniform(&mut rng, width) } else { vec![1.0; width] };
         let features = half_zero(&mut rng, rows * width);
         let centers = if centered { uniform(&mut rng, width) } else { vec![0.0; width] };
         let mut expected = vec![];
