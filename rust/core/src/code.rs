@@ -84,16 +84,15 @@ impl Code {
         let checked = usize::try_from(column).ok().filter(|&column| column < self.columns);
         checked.ok_or(Error::Parameter { name, value: column.into(), requirement })
     }
+}
 
-    /// Checks that `labels` are row numbers of the code.
-    pub(crate) fn check_labels(&self, labels: &[i64]) -> Result<()> {
-        let classes = self.classes();
-        // The sign bit marks a label out of range, in a loop that needs no branch.
-        let stray = |value: i64| value | (classes as i64 - 1).wrapping_sub(value);
-        if labels.iter().fold(0, |bits, &value| bits | stray(value)) >= 0 {
-            return Ok(());
-        }
-        let row = labels.iter().take_while(|&&value| stray(value) >= 0).count();
-        Err(Error::UnknownLabel { row, value: labels[row], classes })
+/// Checks that `labels` are row numbers of a code of this many classes.
+pub(crate) fn check_labels(labels: &[i64], classes: usize) -> Result<()> {
+    // The sign bit marks a label out of range, in a loop that needs no branch.
+    let stray = |value: i64| value | (classes as i64 - 1).wrapping_sub(value);
+    if labels.iter().fold(0, |bits, &value| bits | stray(value)) >= 0 {
+        return Ok(());
     }
+    let row = labels.iter().take_while(|&&value| stray(value) >= 0).count();
+    Err(Error::UnknownLabel { row, value: labels[row], classes })
 }

@@ -33,7 +33,7 @@ pub enum Error {
          raise n_columns or lower the share of zeros"
     )]
     CodeTooShort { classes: usize, columns: usize },
-    #[error("y holds {value} at row {row}; it must be a row number of the code, 0 to {}", classes - 1)]
+    #[error("y holds {value} at row {row}; it must be a row number of the code, 0 to {}", classes.saturating_sub(1))]
     UnknownLabel { row: usize, value: i64, classes: usize },
     #[error("y_true needs both a positive and a negative row with weight above 0")]
     OneSided,

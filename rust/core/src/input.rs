@@ -28,17 +28,3 @@ impl<T: Real> Input<'_, T> {
         }
     }
 }
-
-/// A column of the input becomes `(x - center) * factor`.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Scaling<T> {
-    pub center: T,
-    pub factor: T,
-}
-
-impl<T: Real> Scaling<T> {
-    #[inline(always)]
-    pub fn apply(self, value: T) -> T {
-        (value - self.center) * self.factor
-    }
-}

@@ -32,7 +32,7 @@
 //! | `decoders` | Column scores to a loss for each class |
 //! | `familiarity` | How far a row is from the training rows |
 //! | `decision` | Losses to labels, confidences and rejections |
-//! | `model` | The loop that takes tiles of rows through those stages |
+//! | `model` | The loop that takes strips of rows through those stages |
 //! | `ranking` | ROC hulls, bands and error-reject curves |
 //! | `training` | Linear learners and kernel machines for all columns and folds; codes; row hashes |
 #![warn(missing_docs)]

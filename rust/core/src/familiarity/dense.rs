@@ -14,11 +14,11 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use crate::error::{Error, Result, expect_all, expect_size};
-use crate::input::Scaling;
 use crate::matrix::Matrix;
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, constant, squared_norm};
 use crate::simd::product::Product;
+use crate::simd::scaling::{Scaling, scale_tile};
 use crate::simd::tile::{MAX_LANES, gather};
 
 /// The training rows of a table or of embeddings.
@@ -97,9 +97,7 @@ impl<T: Real> DenseSummary<T> {
     ) -> Lanes<T, S> {
         let (origin, prototypes) = &self.classes[class];
         gather(simd, |lane| rows[lane], 0, tile);
-        for (value, scaling) in tile.iter_mut().zip(scaling) {
-            *value = (*value - scaling.center) * scaling.factor;
-        }
+        scale_tile::<S, T>(scaling, tile);
         let zero = constant::<S, T>(simd, 0.0);
         let mut outside = zero.simd_lt(zero);
         for ((value, &origin), &[lower, upper, inverse_width]) in

@@ -13,30 +13,29 @@
 //! measured class by class.
 
 mod dense;
+mod link;
 mod sparse;
+mod waiting;
 
 pub use dense::DenseSummary;
+pub use link::Link;
 pub use sparse::SparseSummary;
+pub(crate) use waiting::Waiting;
 
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use crate::batch::Batch;
+use crate::code::check_labels;
 use crate::compute::Compute;
-use crate::decoders::top_two::TopTwo;
-use crate::error::{Error, Result, expect_all, expect_size};
-use crate::input::{Input, Scaling};
+use crate::error::{Result, expect_all, expect_size};
+use crate::input::Input;
 use crate::matrix::Order;
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, zeros};
-use crate::simd::math::{exp, ln};
-use crate::simd::tile::{MAX_LANES, tiles_of};
-
-/// Keeps the confidence of a row that is not far above that of one that is.
-const MAX_LOG_ODDS: f64 = 600.0;
-/// A block has this many rows for each class, so that few tiles are part empty, up to a limit.
-const ROWS_PER_CLASS: usize = 96;
-const MAX_BLOCK_ROWS: usize = 4096;
+use crate::simd::math::ln;
+use crate::simd::scaling::{Scaling, scale_entry};
+use crate::simd::tile::MAX_LANES;
 
 /// What the training rows look like.
 #[derive(Debug, Clone)]
@@ -73,11 +72,12 @@ impl<T: Real> Summary<T> {
         let [known, features] = self.shape();
         expect_size("X", "columns", input.shape()[1], features)?;
         expect_size("X", "rows", input.shape()[0], classes.len())?;
+        check_labels(classes, known)?;
         let mut waiting = Waiting::new(known);
-        for (row, &value) in classes.iter().enumerate() {
-            let own = waiting.by_class.get_mut(value as usize);
-            own.ok_or(Error::UnknownLabel { row, value, classes: known })?.push(row);
-        }
+        classes
+            .iter()
+            .enumerate()
+            .for_each(|(row, &class)| waiting.by_class[class as usize].push(row));
         dispatch!(compute.level, simd => self.measure(simd, &input.into(), &[], 0, &mut waiting))?;
         let mut distances = vec![0.0; classes.len()];
         for (&row, &distance) in waiting.rows.iter().zip(&waiting.log_distances) {
@@ -103,8 +103,9 @@ impl<T: Real> Summary<T> {
         let width = input.shape()[1];
         let mut staged = Vec::new();
         let mut tile = zeros::<S, T>(simd, if let Self::Dense(_) = self { width } else { 0 });
-        let scale = |(column, value): (usize, T)| {
-            (column, scaling.get(column).map_or(value, |scaling| scaling.apply(value)).wide())
+        let scale = |entry| {
+            let (column, value) = scale_entry(scaling, entry);
+            (column, value.wide())
         };
         for (class, places) in by_class.iter_mut().enumerate() {
             for places in places.chunks(Lanes::<T, S>::LEN) {
@@ -165,85 +166,6 @@ fn lines_of<'a, S: Simd, T: Real>(
         input.write_row(simd, row, entries)?;
     }
     Ok(fill(staged.chunks_exact(width)))
-}
-
-/// Rows that have been decided, and are yet to be measured.
-pub(crate) struct Waiting {
-    /// The places of the rows of each most probable class, even where costs chose another answer.
-    by_class: Vec<Vec<usize>>,
-    count: usize,
-    /// The places of the rows that were last measured.
-    pub rows: Vec<usize>,
-    /// One for each of those, padded to whole vectors.
-    pub log_distances: Vec<f64>,
-}
-
-impl Waiting {
-    pub fn new(classes: usize) -> Self {
-        Self {
-            by_class: vec![Vec::new(); classes],
-            count: 0,
-            rows: Vec::new(),
-            log_distances: Vec::new(),
-        }
-    }
-
-    /// Adds a strip of `count` rows from place `first` on, but for those with a bit in `refused`.
-    #[inline(always)]
-    pub fn push<S: Simd, T: Real>(
-        &mut self,
-        tops: &[TopTwo<S, T>],
-        rows @ [_, count]: [usize; 2],
-        mut refused: u128,
-    ) {
-        let lanes = Lanes::<T, S>::LEN;
-        self.count += count;
-        for (top, [first, count]) in tops.iter().zip(tiles_of(rows, lanes)) {
-            for (lane, label) in top.label.as_slice()[..count].iter().enumerate() {
-                if refused as u32 >> lane & 1 == 0 {
-                    self.by_class[label.pattern() as usize].push(first + lane);
-                }
-            }
-            refused >>= lanes;
-        }
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.count >= (ROWS_PER_CLASS * self.by_class.len()).min(MAX_BLOCK_ROWS)
-    }
-}
-
-/// How a log distance becomes the log-odds of "none of these".
-#[derive(Debug, Clone, Copy)]
-pub struct Link {
-    /// The weight of the log distance.
-    pub slope: f64,
-    /// The weight of the log-odds of the other classes.
-    pub coupling: f64,
-    /// What is added to those.
-    pub offset: f64,
-    /// A rejected row with a greater log distance is reported as unfamiliar.
-    pub usual: f64,
-    /// A row with a greater log distance is far.
-    pub cut: f64,
-}
-
-impl Link {
-    /// A probability of the winner among the classes, as one among the classes and "none of these".
-    #[inline(always)]
-    pub(crate) fn discount<S: Simd>(
-        &self,
-        simd: S,
-        probability: S::f64s,
-        log_distance: S::f64s,
-    ) -> S::f64s {
-        let inverse = probability.recip();
-        let mut none = log_distance.min(1e3).mul_add(self.slope, self.offset);
-        if self.coupling != 0.0 {
-            none += ln::<S, f64>(simd, (inverse - 1.0).max(f64::EPSILON)) * self.coupling;
-        }
-        (inverse + exp::<S, f64>(simd, none.min(MAX_LOG_ODDS))).recip()
-    }
 }
 
 /// A summary and its link.

@@ -23,8 +23,9 @@ use crate::decision::{Confidence, Outputs, Rejector};
 use crate::decoders::{Decoder, LossDecoder, Reranking};
 use crate::error::{Error, Result, expect_all, expect_size};
 use crate::familiarity::Familiarity;
-use crate::input::{Input, Scaling};
+use crate::input::Input;
 use crate::real::Real;
+use crate::simd::scaling::Scaling;
 use crate::simd::tile::MAX_LANES;
 
 /// Nanoseconds of work between chances to be interrupted.

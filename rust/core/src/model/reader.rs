@@ -7,11 +7,11 @@ use crate::batch::Batch;
 use crate::columns::Columns;
 use crate::error::{Error, Result};
 use crate::halves::widen_rows;
-use crate::input::Scaling;
 use crate::matrix::{Matrix, Order};
 use crate::real::Real;
 use crate::simd::lanes::{Lanes, constant, max_abs};
 use crate::simd::product::Product;
+use crate::simd::scaling::{Scaling, scale_entry, scale_tile};
 use crate::simd::tile::{load, tiles_of};
 
 /// Reads one part of the input, a strip at a time.
@@ -104,9 +104,7 @@ impl<'a, T: Real> Reader<'a, T> {
         }
         if self.by_row.is_none() && !self.scaling.is_empty() {
             for tile in 0..tiles {
-                for (value, scaling) in strip[tile * self.width..].iter_mut().zip(self.scaling) {
-                    *value = (*value - scaling.center) * scaling.factor;
-                }
+                scale_tile::<S, T>(self.scaling, &mut strip[tile * self.width..]);
             }
         }
         let Some(columns) = self.by_tile else { return Ok(strip) };
@@ -137,10 +135,7 @@ impl<'a, T: Real> Reader<'a, T> {
             return Matrix::strided(&self.staged, [count, self.width], Order::RowMajor, stride);
         }
         let scaling = self.scaling;
-        let scale = |(column, value): (usize, T)| match scaling.get(column) {
-            Some(scaling) => (column, scaling.apply(value)),
-            None => (column, value),
-        };
+        let scale = |entry| scale_entry(scaling, entry);
         for (row, staged) in (first..first + count).zip(self.staged.chunks_exact_mut(stride)) {
             match (*self.input, self.by_row) {
                 (Batch::Sparse(matrix), Some(product)) => {

@@ -11,7 +11,7 @@ use fearless_simd_macros::simd;
 
 use super::rows::Rows;
 use super::sample::{Sample, fixed_point};
-use crate::code::Code;
+use crate::code::{Code, check_labels};
 use crate::compute::{Compute, map};
 use crate::error::Result;
 use crate::matrix::{Matrix, Order};
@@ -46,7 +46,7 @@ pub(super) fn map_columns<T: Real, Output: Send>(
         let sample = Sample::new("scores", column, &positive, masses)?;
         return Ok(vec![search(0, sample, compute).map_err(explain)?]);
     }
-    code.check_labels(labels)?;
+    check_labels(labels, code.classes())?;
 
     let threads = compute.threads_for(2 * rows * columns).min(columns);
     let widest = (BATCH_ROWS / rows.max(1)).clamp(1, BATCH_COLUMNS);
@@ -84,7 +84,7 @@ fn sides_of_only_column(labels: &[i64], code: &Code, compute: Compute) -> Result
         |(positive, labels)| dispatch!(compute.level, _ => look_up(&of_class, labels, positive)),
     );
     if known.contains(&false) {
-        code.check_labels(labels)?;
+        check_labels(labels, code.classes())?;
     }
     Ok(positive)
 }

@@ -12,6 +12,7 @@ use super::curve_hull::{CurveHull, error_reject_hull};
 use super::hull::hull_of_cuts;
 use super::sample::{Sample, fixed_point, sum};
 use crate::batch::Batch;
+use crate::code::check_labels;
 use crate::compute::{Compute, take_front};
 use crate::decision::Outputs;
 use crate::decoders::{Band, ClassLosses, LossDecoder};
@@ -46,7 +47,7 @@ pub fn trimmed_loss_hull<T: Real>(
     let code = losses.code();
     let rows = labels.len();
     scores.expect_shape("scores", [rows, code.columns()])?;
-    code.check_labels(labels)?;
+    check_labels(labels, code.classes())?;
     let masses = fixed_point(weights, rows, |_| false)?;
     if bands.is_empty() {
         return Err(Error::Empty { name: "bands" });

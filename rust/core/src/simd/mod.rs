@@ -9,5 +9,6 @@ pub(crate) mod list;
 pub(crate) mod math;
 pub(crate) mod prefetch;
 pub(crate) mod product;
+pub(crate) mod scaling;
 pub(crate) mod sums;
 pub(crate) mod tile;

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use fearless_simd::dispatch;
 
+use crate::code::check_labels;
 use crate::compute::Compute;
 use crate::error::{Error, Result, expect_all, expect_size};
 use crate::matrix::{Matrix, Order};
@@ -105,11 +106,9 @@ pub fn condense(
     if points.order() != Order::RowMajor || points.columns() == 0 {
         return Err(Error::Empty { name: "a row of points" });
     }
+    check_labels(labels, classes)?;
     let mut by_class = vec![Vec::new(); classes];
-    for (row, &value) in labels.iter().enumerate() {
-        let own = by_class.get_mut(value as usize);
-        own.ok_or(Error::UnknownLabel { row, value, classes })?.push(row);
-    }
+    labels.iter().enumerate().for_each(|(row, &class)| by_class[class as usize].push(row));
     let points = Points { points, weights, compute };
     let mut rows = Vec::with_capacity(labels.len());
     let mut cells = Vec::new();

@@ -1,5 +1,6 @@
 //! The binary problems of one call: each column of a code, on each of several sets of rows.
 
+use crate::code::check_labels;
 use crate::error::{Error, Result, expect_all, expect_size};
 use crate::matrix::Matrix;
 
@@ -35,10 +36,7 @@ impl Rounds<'_> {
         if self.count() == 0 || rows == 0 {
             return Err(Error::Empty { name: "weights" });
         }
-        let classes = self.code.rows();
-        if let Some(row) = self.labels.iter().position(|&label| label as usize >= classes) {
-            return Err(Error::UnknownLabel { row, value: self.labels[row], classes });
-        }
+        check_labels(self.labels, self.code.rows())?;
         self.weights.lines().chain([self.side_costs.as_flattened()]).try_for_each(|values| {
             expect_all("a weight", values, "from 0 to 1e30", |value| (0.0..=1e30).contains(&value))
         })

@@ -19,6 +19,10 @@ impl Rows {
     fn draw(seed: u64, many: bool) -> Self {
         let mut rng = Rng::with_seed(seed);
         let rows = if many { rng.usize(2048..20_000) } else { rng.usize(2..40) };
+        Self::draw_as_many(rng, rows)
+    }
+
+    fn draw_as_many(mut rng: Rng, rows: usize) -> Self {
         let shape = rng.u8(..6);
         let gap = [-0.3, 0.0, 0.3, 1.0, 4.0][rng.usize(..5)];
         let share = 0.05 + 0.9 * rng.f64();
@@ -98,6 +102,28 @@ fn wrap(points: &[[i64; 2]]) -> Vec<usize> {
 
 fn two_classes() -> Code {
     Code::new(Matrix::row_major(&[-1, 1], 1).unwrap()).unwrap()
+}
+
+/// Threads count and copy their own shares only where each gets some hundred thousand rows.
+#[test]
+fn threads_that_share_one_column_change_no_result() {
+    for seed in 0..10 {
+        let rows = Rows::draw_as_many(Rng::with_seed(seed), 470_001);
+        let (labels, code, weights) = (rows.labels(), two_classes(), rows.weights.as_deref());
+        let column = Matrix::row_major(&rows.scores, 1).unwrap();
+        let costs = [[6.0, 3.0, 1.0, 1.0].into()];
+        let [alone, shared] = [1, 3].map(|threads| {
+            let compute = Compute::new(Some(threads));
+            (
+                roc_hull(&rows.positive, &rows.scores, weights, compute).unwrap(),
+                error_reject_curve(&rows.positive, &rows.scores, weights, compute).unwrap(),
+                cost_bands(&labels, column, &code, &costs, weights, compute).unwrap(),
+                rate_bands(&labels, column, &code, &[0.0, 0.1, 0.7], weights, compute).unwrap(),
+            )
+        });
+        assert!(alone == shared, "seed {seed}");
+        assert!(alone.1.thresholds.split_last().unwrap().1 == rows.cuts().0, "seed {seed}");
+    }
 }
 
 proptest! {
