@@ -5,6 +5,8 @@ from scipy import sparse
 
 from .._validation.arrays import Array
 
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
 
 def averager(groups: Array, weights: Array, n_groups: int) -> sparse.csc_array:
     """The sparse matrix that takes each group's weighted mean; an empty group gets 0."""
@@ -22,3 +24,8 @@ def spread(y: Array, limit: int) -> Array:
     shuffled = np.random.default_rng(0).permutation(len(y))
     by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
     return np.sort(by_class[np.linspace(0, len(y) - 1, limit).astype(int)])
+
+
+def evenly_scattered(count: int) -> Array:
+    """Numbers from 0 to 1, of which any run covers that range more evenly than random ones."""
+    return np.arange(count) * _GOLDEN_RATIO % 1

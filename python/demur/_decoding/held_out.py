@@ -12,9 +12,9 @@ from .._runtime.engine import Engine, ScoredRows
 from .._runtime.request import Request
 from .._runtime.stages import Decoding, Familiarity, Rejector
 from .._validation.arrays import Array, Rows
+from .groups import evenly_scattered
 
 N_FOLDS = 5
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +108,7 @@ class HeldOut:
         mask = np.full(len(self), len(self) <= limit)
         if len(self) > limit:
             # The golden ratio spaces the rows evenly, and never in step with the folds.
-            phases = np.arange(len(self)) * _GOLDEN_RATIO % 1
+            phases = evenly_scattered(len(self))
             mask[self._canonical_order[np.argpartition(phases, limit)[:limit]]] = True
         return mask
 
