@@ -6,6 +6,7 @@ DATA holds clinc150.csv, with the columns `text` and `label`.
 """
 
 import argparse
+import warnings
 from pathlib import Path
 
 import demur
@@ -14,23 +15,30 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import FeatureUnion, make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, Normalizer
 from sklearn.svm import LinearSVC
 
 PAIRS = (1, 2)
+SVD = TruncatedSVD(100, random_state=0)
+SIDE_BY_SIDE = [("words", TfidfVectorizer()), ("pairs", TfidfVectorizer(ngram_range=(2, 2)))]
 VECTORISERS = {
     "TF-IDF of words": TfidfVectorizer(),
     "TF-IDF of words and pairs": TfidfVectorizer(ngram_range=PAIRS),
     "The same with `min_df=2`": TfidfVectorizer(ngram_range=PAIRS, min_df=2),
     "The same with `max_features=3000`": TfidfVectorizer(ngram_range=PAIRS, max_features=3000),
-    "Two vectorisers side by side": make_union(
-        TfidfVectorizer(), TfidfVectorizer(ngram_range=(2, 2))
+    "Two vectorisers side by side": FeatureUnion(SIDE_BY_SIDE),
+    "The same with the weights 2 and 0.5": FeatureUnion(
+        SIDE_BY_SIDE, transformer_weights={"words": 2, "pairs": 0.5}
     ),
     "Counts of words": CountVectorizer(),
     "Hashed words": HashingVectorizer(alternate_sign=False),
-    "TF-IDF, then `TruncatedSVD(100)`": make_pipeline(
-        TfidfVectorizer(), TruncatedSVD(100, random_state=0)
+    "Counts, then `TruncatedSVD(100)`": make_pipeline(CountVectorizer(), SVD),
+    "TF-IDF, `TruncatedSVD(100)`, `Normalizer`": make_pipeline(
+        TfidfVectorizer(), SVD, Normalizer()
     ),
+    "TF-IDF, then `TruncatedSVD(100)`": make_pipeline(TfidfVectorizer(), SVD),
+    "TF-IDF, then `MaxAbsScaler`": make_pipeline(TfidfVectorizer(), MaxAbsScaler()),
 }
 
 
@@ -55,6 +63,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, default=20)
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "a vectoriser learned its vocabulary")
     tickets = pd.read_csv(options.data / "clinc150.csv", keep_default_na=False)
 
     print("| Features | Rejected, stated | Delivered | Risk, stated | Delivered | Missed |")

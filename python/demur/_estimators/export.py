@@ -20,8 +20,8 @@ from .._validation.frames import are_shuffled_numbers
 from .._validation.parameters import expect_choice
 from .base import SelectiveClassifier
 from .fitted import FittedModel
+from .leakage import expect_unseen_by_steps
 from .pipelines import unwrap
-from .supervised_steps import expect_unseen_by_steps
 
 Steps = list[tuple[str, BaseEstimator]]
 

@@ -20,7 +20,7 @@ from .._validation.frames import index_of
 from .._validation.missing import apply_to_valid_rows
 from .base import SelectiveClassifier
 from .ecoc import ECOCClassifier
-from .supervised_steps import expect_unseen_by_steps
+from .leakage import expect_unseen_by_steps
 
 
 def unwrap(model: BaseEstimator) -> tuple[list[tuple[str, BaseEstimator]], BaseEstimator]:
@@ -152,7 +152,8 @@ def decide(
         If `model` does not end in a demur model.
     ValueError
         If the model has a guarantee from `fit`, but an earlier step such as `SelectKBest` was
-        fitted on the labels of the held-out rows. That leakage makes the rates optimistic.
+        fitted on the labels of the held-out rows, or a step such as `TruncatedSVD` hides the words
+        of a TF-IDF vocabulary that was fitted on them. That leakage makes the rates optimistic.
 
     Warns
     -----

@@ -1,4 +1,4 @@
-"""Detecting leakage: steps of a Pipeline that saw the labels of a model's held-out rows."""
+"""Detecting leakage: steps of a Pipeline that saw the labels or the words of the held-out rows."""
 
 import inspect
 
@@ -10,6 +10,7 @@ from sklearn.utils import get_tags
 
 from .._reject.rule_list import RuleList
 from .._validation.warn import warn
+from .hidden_words import step_that_hides_words
 
 
 def expect_unseen_by_steps(steps: list[tuple[str, BaseEstimator]], last: BaseEstimator) -> None:
@@ -18,21 +19,29 @@ def expect_unseen_by_steps(steps: list[tuple[str, BaseEstimator]], last: BaseEst
     if not steps or fitted is None or fitted.calibrated:
         return
     rules = RuleList(fitted.operation.reject)
-    name = (
-        next((name for name, step in steps if _learns_from_labels(step)), None)
-        if rules.given
-        else None
-    )
-    if name is None:
+    cause = _leak_in(steps) if rules.given else None
+    if cause is None:
         return
     message = (
-        f"the step {name!r} was fitted on the labels of the rows that set the threshold, so the "
-        "model's error rates are optimistic (data leakage). Put the whole pipeline inside, as in "
-        "RejectClassifier(pipeline), or call demur.calibrate(pipeline, X_new, y_new)"
+        f"{cause}, so the model's error rates are optimistic (data leakage). Put the whole "
+        "pipeline inside, as in RejectClassifier(pipeline), or call "
+        "demur.calibrate(pipeline, X_new, y_new)"
     )
     if rules.guarantees:
         raise ValueError(message)
     warn(message)
+
+
+def _leak_in(steps: list[tuple[str, BaseEstimator]]) -> str | None:
+    for name, step in steps:
+        if _learns_from_labels(step):
+            return f"the step {name!r} was fitted on the labels of the rows that set the threshold"
+    if (hiding := step_that_hides_words(steps)) is not None:
+        return (
+            "a vectoriser learned its vocabulary from the rows that set the threshold, and the "
+            f"step {hiding!r} keeps the model from correcting for that"
+        )
+    return None
 
 
 def _learns_from_labels(step: object) -> bool:
