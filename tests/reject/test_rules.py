@@ -74,9 +74,20 @@ def test_risk_is_not_monotone():
 
 def test_an_unattainable_target_rejects_everything_and_says_so():
     proba = two_classes([0.9, 0.8, 0.7, 0.6])
-    with pytest.warns(UnattainableTargetWarning, match="attainable risk is 0.4"):
+    with pytest.warns(UnattainableTargetWarning, match=r"accepts 4 .* 1 wrong, .* 0.4 .* unlikely"):
         model = given(proba, [1, 0, 0, 0], MaxRisk(0.2))
     assert model.decide(two_classes([1.0])).rejected.all() and model.operating_point_.reject == 1
+
+
+def test_a_target_that_lacks_rows_says_how_many_it_needs():
+    proba = two_classes(np.linspace(0.6, 0.9, 199))
+    text = "accepts 91 of them, with 0 wrong, .* 0.0109 .* about 199 held-out rows in all"
+    with pytest.warns(UnattainableTargetWarning, match=text):
+        given(proba[:91], np.zeros(91, int), MaxRisk(0.005), classes=[0, 1])
+    assert (
+        given(proba, np.zeros(199, int), MaxRisk(0.005), classes=[0, 1]).operating_point_.reject
+        == 0
+    )
 
 
 def test_unequal_costs():

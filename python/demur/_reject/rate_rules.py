@@ -233,17 +233,21 @@ class MaxRisk(_RateRule):
         else:
             attainable = upper_bound(sweep.count, sweep.n_rows, self.confidence_level)
         best = attainable[sweep.n_rows > 0].argmin()
-        message += f" On those rows, the lowest attainable risk is {attainable[best]:.3g}."
+        message += (
+            f" The best threshold accepts {sweep.n_rows[best]:,.0f} of them, with "
+            f"{sweep.count[best]:,.0f} wrong, which supports a rate of {attainable[best]:.3g} at "
+            "the lowest."
+        )
         enough = self._rows_to_meet(sweep.count[best], sweep.n_rows[best])
         if enough is None:
             return (
-                f"{message} More held-out rows will not help; raise the rate or improve the "
+                f"{message} More held-out rows are unlikely to help; raise the rate or improve the "
                 "classifier."
             )
         total = math.ceil(n_rows * max(enough / sweep.n_rows[best], 1.25))
         return (
-            f"{message} At the observed risk, about {total:,} such held-out rows would be enough; "
-            "provide more rows or raise the rate."
+            f"{message} If that share of errors stays the same, the target needs about {total:,} "
+            "held-out rows in all, and more if it rises; provide more rows or raise the rate."
         )
 
 
