@@ -7,6 +7,8 @@ import sys
 import demur
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from demur import Decisions, ECOCClassifier, MaxReject
 from demur._cli.main import main
@@ -48,6 +50,33 @@ def test_parquet_by_name_with_kept_columns(rows, model, capsys):
     pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), expected)
     printed = capsys.readouterr().out
     assert f"2,400 rows, and rejected {decided.rejected.sum()}" in printed and "No drift" in printed
+
+
+@pytest.mark.parametrize("batch_rows", [100, 5000])
+@pytest.mark.parametrize(
+    ("kind", "last"),
+    [
+        ("int8", 1),
+        ("bool", True),
+        ("int64", 1),
+        ("int64", 2**24 + 1),
+        ("int32", None),
+        ("double", 1),
+    ],
+)
+def test_a_file_is_scored_in_the_float_type_of_its_frame(
+    rows, model, monkeypatch, batch_rows, kind, last
+):
+    monkeypatch.setattr("demur._cli.reading._BATCH_ROWS", batch_rows)
+    table = pa.table(rows[COLUMNS[1:]].astype("float32"))
+    column = pa.array(rows["a"] > 0).cast(kind)
+    column = pa.concat_arrays([column[:-1], pa.array([last], kind)])
+    pq.write_table(table.append_column("a", column), "in.parquet")
+    score("in.parquet", "out.parquet")
+    served = demur.load_model("model.npz")
+    for frame in (pd.read_parquet("in.parquet"), pq.read_table("in.parquet")):
+        expected = served.decide(frame, invalid="reject").confidence
+        np.testing.assert_array_equal(pd.read_parquet("out.parquet")["confidence"], expected)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])

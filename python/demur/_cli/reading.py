@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .._runtime.compiled_model import CompiledModel
-from .._validation.arrays import Array
+from .._validation.arrays import DOUBLE, Array
+from .._validation.float_type import float_type
 from .cells import as_numbers, is_number
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
@@ -73,6 +74,15 @@ def count_rows(paths: list[Path]) -> int | None:
     return sum(pq.read_metadata(path).num_rows for path in paths)
 
 
+class _OpenFile(NamedTuple):
+    """The columns that the model reads, the type that they are scored in, and the file's rows."""
+
+    features: list[str]
+    dtype: np.dtype[Any]
+    schema: pa.Schema
+    batches: Iterator[pa.RecordBatch]
+
+
 @dataclass(frozen=True)
 class Reader:
     model: CompiledModel
@@ -84,28 +94,26 @@ class Reader:
         first_row = 0
         try:
             read = self._read_parquet if is_parquet(path) else self._read_csv
-            features, schema, batches = read(path, size)
-            yield self._split(pa.RecordBatch.from_pylist([], schema), features, 0)
-            for batch in batches:
-                yield self._split(batch, features, first_row)
+            file = read(path, size)
+            yield self._split(pa.RecordBatch.from_pylist([], file.schema), file, 0)
+            for batch in file.batches:
+                yield self._split(batch, file, first_row)
                 first_row += len(batch)
         except Exception as error:
             raise ValueError(f"cannot read {path}: {_cause(error)}") from error
 
-    def _read_parquet(
-        self, path: Path, size: int
-    ) -> tuple[list[str], pa.Schema, Iterator[pa.RecordBatch]]:
+    def _read_parquet(self, path: Path, size: int) -> _OpenFile:
         # Without a buffer, each column of a whole row group would be held in memory.
         file = pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
         schema = file.schema_arrow
         index = (schema.pandas_metadata or {}).get("index_columns", [])
         features = self._features(schema.names, index)
         wanted = list(dict.fromkeys([*features, *self.keep]))
-        return features, schema, file.iter_batches(size, columns=wanted, use_threads=False)
+        dtype = _float_type_of(file, features, size)
+        batches = file.iter_batches(size, columns=wanted, use_threads=False)
+        return _OpenFile(features, dtype, schema, batches)
 
-    def _read_csv(
-        self, path: Path, size: int
-    ) -> tuple[list[str], pa.Schema, Iterator[pa.RecordBatch]]:
+    def _read_csv(self, path: Path, size: int) -> _OpenFile:
         import duckdb
 
         connection = duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -125,7 +133,7 @@ class Reader:
         place, names = self._header(first)
         features = self._features(names, [name for name in names[:1] if name in _INDEX_NAMES])
         named = (batch.rename_columns(names) for batch in chain([first[place + 1 :]], batches))
-        return features, first.rename_columns(names).schema, named
+        return _OpenFile(features, DOUBLE, first.rename_columns(names).schema, named)
 
     def _header(self, batch: pa.RecordBatch) -> tuple[int, list[str]]:
         """The place of the header row, and its names. A spreadsheet pads a title to a whole row."""
@@ -164,12 +172,30 @@ class Reader:
             f"position, but the file has {len(others)} that are not in --keep: {_some(others)}"
         )
 
-    def _split(self, batch: pa.RecordBatch, features: list[str], first_row: int) -> Batch:
-        is_single = all(batch.schema.field(name).type == pa.float32() for name in features)
-        table = np.empty((len(batch), len(features)), "f4" if is_single else "f8", order="F")
-        for place, name in enumerate(features):
+    def _split(self, batch: pa.RecordBatch, file: _OpenFile, first_row: int) -> Batch:
+        table = np.empty((len(batch), len(file.features)), file.dtype, order="F")
+        for place, name in enumerate(file.features):
             table[:, place] = as_numbers(batch[name], name, first_row)
         return Batch(table, batch.select(self.keep))
+
+
+def _float_type_of(file: pq.ParquetFile, features: list[str], size: int) -> np.dtype[Any]:
+    """That of the whole file as one frame, so that no row depends on the batch that it is in."""
+    schema = file.schema_arrow
+    empty = [pa.array([], schema.field(name).type) for name in features]
+    dtypes = {column.to_numpy(zero_copy_only=False).dtype for column in empty}
+    if float_type(dtypes, []) == DOUBLE:
+        return DOUBLE
+    whole = [name for name in features if not pa.types.is_floating(schema.field(name).type)]
+    extremes = []
+    for batch in file.iter_batches(size, columns=whole, use_threads=False) if whole else ():
+        for column in batch:
+            # In a frame, an empty cell turns a column of integers or booleans into another type.
+            if column.null_count:
+                return DOUBLE
+            values = column.to_numpy(zero_copy_only=False)
+            extremes.append(np.array([values.min(initial=0), values.max(initial=0)]))
+    return float_type(dtypes, extremes)
 
 
 def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import DOUBLE, Array, Rows
+from .arrays import Array, Rows
+from .float_type import float_type
 from .frames import are_numbers, as_frame, is_pandas_frame
-from .small_frames import EXACT_IN_SINGLE, as_table, scoring_of
+from .small_frames import as_table
 
 # Taking a column out of a frame costs about as much as copying this many rows of it.
 _FEWEST_ROWS = 2000
@@ -41,10 +42,7 @@ def as_numeric_rows(X: Rows) -> Rows:
     columns = _columns_of(X)
     if not columns or any(column.dtype.kind not in "biuf" for column in columns):
         return X
-    scoring = scoring_of(frozenset(column.dtype for column in columns))
-    if scoring.needs_small_integers and any(map(_has_large_integers, columns)):
-        return FrameColumns(columns, DOUBLE)
-    return FrameColumns(columns, scoring.dtype)
+    return FrameColumns(columns, float_type((column.dtype for column in columns), columns))
 
 
 def _columns_of(X: Rows) -> list[Array]:
@@ -56,9 +54,3 @@ def _columns_of(X: Rows) -> list[Array]:
     if frame is None or not are_numbers(set(frame.schema.values())):
         return []
     return [column.to_numpy() for column in frame.iter_columns()]
-
-
-def _has_large_integers(column: Array) -> bool:
-    if column.dtype.kind not in "iu":
-        return False
-    return max(-int(column.min(initial=0)), int(column.max(initial=0))) > EXACT_IN_SINGLE

@@ -10,31 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import DOUBLE, SINGLE, Array, Rows
+from .arrays import Array, Rows
+from .float_type import EXACT_IN_SINGLE, scoring_of
 from .frames import is_pandas_frame
-
-# float32 holds every whole number up to this size.
-EXACT_IN_SINGLE = 1 << 24
 
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 _PLAIN_NUMBERS = [*_INTEGERS, "float32", "float64", "bool"]
 _PLAIN_DTYPES = frozenset(map(np.dtype, _PLAIN_NUMBERS))
-
-
-class Scoring(NamedTuple):
-    """The float type for some columns, and whether that holds only if their integers are small."""
-
-    dtype: np.dtype[Any]
-    needs_small_integers: bool
-
-
-@lru_cache(64)
-def scoring_of(dtypes: frozenset[np.dtype[Any]]) -> Scoring:
-    """float32 if a column is that and the others lose nothing in it, and else float64."""
-    wider = [dtype for dtype in dtypes if not np.can_cast(dtype, SINGLE)]
-    if SINGLE not in dtypes or any(dtype.kind == "f" for dtype in wider):
-        return Scoring(DOUBLE, False)
-    return Scoring(SINGLE, bool(wider))
 
 
 def as_table(X: Rows) -> Array | None:
