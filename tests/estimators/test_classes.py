@@ -46,6 +46,21 @@ def test_scores_in_another_order_are_refused(order):
             ECOCClassifier("precomputed", code="ovo").fit(spoilt, y)
 
 
+@pytest.mark.parametrize(
+    ("shares", "order"),
+    [([1, 1], [1, 0]), ([1, 1, 1e-3, 1e-3], [0, 1, 3, 2]), ([1] * 200, [*range(1, 200), 0])],
+)
+def test_another_order_is_found_in_a_sample_of_many_rows(shares, order):
+    rng = np.random.default_rng(0)
+    n_rows = 200_000 if len(order) < 100 else 20_000
+    y = np.sort(rng.choice(len(order), n_rows, p=np.divide(shares, sum(shares))))
+    logits = rng.standard_normal((n_rows, len(order)), np.float32)
+    logits[np.arange(n_rows), y] += 3
+    model = RejectClassifier("precomputed", scores="logits").fit(logits, y)
+    with pytest.raises(ValueError, match="wrong order"):
+        model.calibrate(logits[:, order], y)
+
+
 def test_useless_scores_are_not_taken_for_reordered_ones():
     for seed in range(30):
         rng = np.random.default_rng(seed)

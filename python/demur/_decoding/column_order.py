@@ -12,6 +12,10 @@ from .held_out import HeldOut
 # Matching takes time in the cube of the columns.
 _MOST_COLUMNS = 2000
 _MOST_ENTRIES = 1 << 21
+# More rows than these, in all and of each class, add little to the evidence of a mix-up.
+_ENOUGH_ROWS = 1 << 13
+_CLASS_ROWS = 256
+_FIRST_ROWS = 1 << 14
 # Standard errors by which another order must be better.
 _EVIDENCE = 4.0
 
@@ -25,13 +29,15 @@ def expect_column_order(held: HeldOut, decoding: Decoding) -> None:
     n_columns = held.scores.shape[1]
     if n_columns > _MOST_COLUMNS:
         return
-    step = len(held) * n_columns // _MOST_ENTRIES + 1
-    rows = np.argsort(held.y, kind="stable")[::step]
+    n_classes = n_columns if isinstance(decoding, GivenScores) else len(decoding.code)
+    rows = _sample(held.y, n_classes, _MOST_ENTRIES // n_columns)
     scores = held.scores[rows]
     y = held.y[rows]
     if isinstance(decoding, GivenScores):
         answers = scores.argmax(axis=1)
         own_columns = y if decoding.order is None else decoding.order[y]
+        if _count_repeated_errors(own_columns, answers, n_columns) <= _EVIDENCE**2:
+            return  # Gaining n rows is at most the root of n standard errors.
         votes = np.zeros((n_columns, n_columns))
         np.add.at(votes, (own_columns[::2], answers[::2]), _balance(y[::2]))
         order = linear_sum_assignment(votes, maximize=True)[1]
@@ -61,6 +67,53 @@ def expect_column_order(held: HeldOut, decoding: Decoding) -> None:
             f"accuracy is {right.mean():.0%} as given, and {right_if_reordered.mean():.0%} with "
             f"the columns {np.array2string(order, threshold=12, separator=', ')}; {advice}"
         )
+
+
+def _sample(y: Array, n_classes: int, limit: int) -> Array:
+    """Rows class by class: at most `limit` of the common classes, and as many of the rare ones."""
+    enough = max(_CLASS_ROWS, _ENOUGH_ROWS // n_classes)
+    first = _scattered(len(y), _FIRST_ROWS)
+    is_common = np.bincount(y[first], minlength=n_classes + 1) >= enough
+    is_rare = ~is_common
+    # The last number marks the rows of no known class.
+    is_common[n_classes] = is_rare[n_classes] = False
+    common = _capped(_by_class(first[is_common[y[first]]], y), y, enough)
+    common = common[:: len(common) // limit + 1]
+    if not is_rare.any():
+        return common
+    more = _scattered(len(y), max(limit, _FIRST_ROWS))
+    rare = _by_class(more[is_rare[y[more]]], y)
+    rare = _capped(rare[:: len(more) // limit + 1], y, enough)
+    return np.concatenate([common, rare])
+
+
+def _scattered(n_rows: int, wanted: int) -> Array:
+    """At least `wanted` rows if there are as many. An even step could match a cycle of labels."""
+    step = n_rows // wanted
+    if step < 2:
+        return np.arange(n_rows)
+    starts = np.arange(n_rows // step) * step
+    return starts + np.random.default_rng(0).integers(step, size=len(starts))
+
+
+def _by_class(rows: Array, y: Array) -> Array:
+    return np.asarray(rows[np.argsort(y[rows], kind="stable")])
+
+
+def _capped(rows: Array, y: Array, enough: int) -> Array:
+    """Rows that are sorted by class, thinned evenly in each class that has more than enough."""
+    classes = y[rows]
+    counts = np.bincount(classes)
+    places = np.arange(len(rows)) - (counts.cumsum() - counts)[classes]
+    steps = np.maximum(counts // enough, 1)
+    return np.asarray(rows[places % steps[classes] == 0])
+
+
+def _count_repeated_errors(own_columns: Array, answers: Array, n_columns: int) -> int:
+    """How many odd rows have an error that an even row has too: all that another order can gain."""
+    pairs = own_columns.astype(np.int64) * n_columns + answers
+    is_repeated = np.isin(pairs[1::2], pairs[::2])
+    return int(np.count_nonzero(is_repeated & (own_columns != answers)[1::2]))
 
 
 def _balance(y: Array) -> Array:

@@ -46,7 +46,7 @@ def calibrated(
     rows = NewRows(fitted.scorer, fitted.candidates, X, cells, truth, n_threads)
     if y is not None and isinstance(fitted.scorer, PrecomputedScorer):
         held, decodings = next(iter(rows))
-        expect_column_order(held[held.y < len(fitted.classes)], decodings[0])
+        expect_column_order(held, decodings[0])
     judge = rows.judge()
     options = judge_options(fitted.candidates, judge)
     current = rejudge(fitted.operation.chosen, options, judge)
