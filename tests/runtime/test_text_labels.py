@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from demur import Decisions, RejectClassifier
+from demur._arrays.numbered_labels import NumberedLabels
 from polars.testing import assert_frame_equal
 from support import assert_same
 
@@ -37,12 +38,24 @@ def test_frames_before_and_after_the_labels_are_read(model, top):
     assert_same_frames(decided)
 
 
+@pytest.mark.parametrize("rows", [slice(10, 900, 2), RANKED[:, 0] > 0, [7, 3, 3], -1])
+def test_slices_and_reviews_keep_the_class_numbers(model, rows):
+    decided = model.decide(SCORES, top=2)
+    for _ in ("before the labels are read", "and after"):
+        part = decided.review(50)[rows]
+        assert isinstance(part._compact("label"), NumberedLabels)
+        assert_same_frames(part)
+        assert part.top.tolist() == np.atleast_2d(decided.top[rows]).tolist()
+        assert part.label.tolist() == np.atleast_1d(decided.label[rows]).tolist()
+
+
 def test_changed_labels_reach_the_frames(model):
     decided = model.decide(SCORES, top=2)
     decided.label[-1] = "other"
     decided.runner_up = RANKED[:, 1]
     decided.top = None
     assert decided.to_polars()["label"][-1] == "other"
+    assert decided[-2:].review(1).to_polars()["label"][-1] == "other"
     assert_same_frames(decided)
 
 

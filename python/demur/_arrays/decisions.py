@@ -1,8 +1,8 @@
 """What a model decided for each row."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any, Self
 
@@ -52,11 +52,33 @@ class _Extras(Versioned):
     def _compact(self, name: str) -> Any:
         """A field, as `NumberedLabels` if it has those and the user has not changed it."""
         numbered = getattr(self, "_numbered", {}).get(name)
-        try:
-            values = object.__getattribute__(self, name)
-        except AttributeError:
+        if not self._is_filled(name):
             return numbered
+        values = getattr(self, name)
         return numbered if numbered is not None and numbered.matches(values) else values
+
+    def _is_filled(self, name: str) -> bool:
+        try:
+            object.__getattribute__(self, name)
+        except AttributeError:
+            return False
+        return True
+
+    def _map(self, function: Callable[[Any], Any]) -> Self:
+        """A copy with `function` applied to each field and its class numbers, filling no field."""
+        mapped = object.__new__(type(self))
+        mapped._numbered = {}
+        for name in (*_COLUMNS, "top"):
+            numbered = getattr(self, "_numbered", {}).get(name)
+            if self._is_filled(name):
+                values = getattr(self, name)
+                setattr(mapped, name, None if values is None else function(values))
+                # The user may have put an array of another shape in this field.
+                if numbered is not None and np.shape(values) != numbered.shape:
+                    continue
+            if numbered is not None:
+                mapped._numbered[name] = function(numbered)
+        return mapped
 
     def _indexed(self, index: Any) -> Self:
         self._index = index
@@ -150,8 +172,7 @@ class Decisions(_Extras):
         if not isinstance(rows, slice):
             rows = np.atleast_1d(rows)
             rows = rows if rows.size else rows.astype(int)
-        arrays = {name: getattr(self, name)[rows] for name in _COLUMNS}
-        taken = Decisions(**arrays, top=None if self.top is None else self.top[rows])
+        taken = self._map(lambda values: values[rows])
         return taken._indexed(None if self._index is None else self._index[rows])
 
     def review(self, n: int) -> "Decisions":
@@ -198,7 +219,9 @@ class Decisions(_Extras):
             tied = np.flatnonzero((confidence == last) & ~rejected)
             rejected |= below
             rejected[tied[: more - np.count_nonzero(below)]] = True
-        return replace(self, rejected=rejected)._indexed(self._index)
+        reviewed = self._map(lambda values: values)
+        reviewed.rejected = rejected
+        return reviewed._indexed(self._index)
 
     def to_dict(self) -> dict[str, Array]:
         """Return the arrays by name, computing any that are lazy.
