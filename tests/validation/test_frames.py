@@ -9,9 +9,10 @@ import polars as pl
 import pytest
 from demur import ECOCClassifier, MinCost, RejectClassifier
 from demur._training.inputs import expect_plain_rows
+from demur._validation.class_order import expect_class_order
 from demur._validation.features import features_of
 from demur._validation.frames import score_labels
-from demur._validation.labels import agree, expect_class_order
+from demur._validation.labels import agree
 from demur._validation.one_row import one_row
 from scipy import sparse
 from sklearn.compose import make_column_transformer

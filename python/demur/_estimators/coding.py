@@ -14,8 +14,8 @@ from .._training.discriminant import learn_code
 from .._training.problem import Problem
 from .._training.sources import Scored, ScoreSource, TrainedColumns
 from .._validation.arrays import Array, as_code
+from .._validation.class_order import expect_class_order
 from .._validation.frames import axis_labels
-from .._validation.labels import expect_class_order
 
 # Designs whose name does not determine the matrix.
 _UNDETERMINED_DESIGNS = ("auto", "dense", "sparse", *LEARNED)

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from .._stored import public
 from .._validation.arrays import Array, as_array, as_doubles
+from .._validation.class_order import expect_class_order
 from .._validation.classes import Classes
 from .._validation.frames import axis_labels
-from .._validation.labels import expect_class_order
 from .._validation.parameters import as_number
 from .operating_point import OperatingPoint, Target
 from .rule import Calibration, Rule

@@ -15,8 +15,8 @@ from .._decoding.held_out import HeldOut
 from .._runtime.predictor import as_score_columns
 from .._runtime.stages import LinearColumns
 from .._validation.arrays import Array, Rows, as_floats, expect_finite, is_sparse
+from .._validation.class_order import expect_class_order
 from .._validation.features import Features, features_of
-from .._validation.labels import expect_class_order
 from .adoption import adopted_features
 from .answers import expect_answers_follow_scores
 from .classifier import ClassifierScorer, train_classifier
