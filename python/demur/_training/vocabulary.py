@@ -148,7 +148,7 @@ def _are_block_ends(row: Array, features: Array, mass: Array, width: int) -> Arr
         return np.cumsum(opened - closed)[:width] == 0
 
     def first_end(sums: Array) -> int | None:
-        for value in _common_values(sums[sums > 0], np.count_nonzero(is_last)):
+        for value in _common_values(sums[sums > 0], int(is_last.sum())):
             is_full = np.abs(sums - value) <= _ROUNDING * value
             ends = np.flatnonzero(are_outside((sums > 0) & ~is_full))
             # Before most rows have reached the value, an end is chance.
