@@ -1,9 +1,17 @@
-"""Inputs and comparisons that several test files use."""
+"""Inputs, models and comparisons that several test files use."""
 
 import dataclasses
+import os
+import subprocess
+import sys
+import textwrap
+import tracemalloc
+from pathlib import Path
 
 import numpy as np
+from demur import RejectClassifier
 from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 
 NAMES = ["a", "b$", "<c>", "д", "e", "f", "g", "h"]
 ODD_NAMES = np.array(["$\\frac{$", "_<b>&", "a$b$ c", "Ωмир"])
@@ -46,3 +54,43 @@ def assert_same(found, expected, tolerance=0.0):
         np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance)
     else:
         np.testing.assert_array_equal(found, expected)
+
+
+def given(X, y, rule=None, **params):
+    """A rule fitted on precomputed scores."""
+    return RejectClassifier("precomputed", reject=rule, **params).fit(X, y)
+
+
+def own_scores(learners, X):
+    return np.column_stack([learner.decision_function(X) for learner in learners])
+
+
+def counting_learner():
+    """A class of learner, and the list that gets the number of rows of each of its fits."""
+    sizes = []
+
+    class Counting(LogisticRegression):
+        def fit(self, X, y):
+            sizes.append(len(y))
+            return super().fit(X, y)
+
+    return Counting, sizes
+
+
+def with_peak_bytes(call, *arguments, **options):
+    """The result of a call, and the most memory that Python and NumPy held for it."""
+    tracemalloc.start()
+    try:
+        return call(*arguments, **options), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def run_python(script, *arguments, **environment):
+    """The words that a script prints in a new process, which must end without a complaint."""
+    paths = [str(Path(__file__).parent), *filter(None, [os.environ.get("PYTHONPATH")])]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths), **environment}
+    command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=300, env=environment)
+    assert (ended.returncode, ended.stderr) == (0, ""), ended.stderr
+    return ended.stdout.split()

@@ -4,8 +4,6 @@ import io
 import json
 import os
 import pickle
-import subprocess
-import sys
 from pathlib import Path
 
 import demur
@@ -14,7 +12,7 @@ import pandas as pd
 import pytest
 import sklearn
 from stored.answers import answers
-from support import assert_same
+from support import assert_same, run_python
 
 STORED = Path(__file__).parent / "stored"
 FIRST = json.loads((STORED / "1" / "expected.json").read_text(encoding="utf-8"))
@@ -146,4 +144,4 @@ def test_an_old_compiled_pickle_opens_without_scikit_learn():
         "assert not {'sklearn', 'scipy'} & sys.modules.keys()"
     )
     path = STORED / "1" / "more" / "compiled_costs.pickle"
-    subprocess.run([sys.executable, "-c", script, path], check=True)
+    run_python(script, path)

@@ -4,6 +4,8 @@ import demur
 import numpy as np
 import pytest
 from demur import ECOCClassifier, MaxReject
+from demur._decoding.mixing import Evidence
+from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.svm import LinearSVC
@@ -51,3 +53,16 @@ def test_the_learned_decoder_ignores_the_scores_unit(factor):
         for S in (scores, scores * factor)
     )
     assert_same(plain, scaled, 1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-8, 1e-30, 1e-200, 1e30])
+def test_the_mix_does_not_depend_on_the_scale_of_the_weights(scale):
+    rng = np.random.default_rng(0)
+    terms = rng.normal(size=(3, 4, 200)) + np.array([-1, -0.5, 1])[:, None, None]
+    terms[:, 0] = 0
+    weights = rng.random(200)
+    ridge = np.full(3, 0.1)
+    expected = Evidence(terms, weights, ridge).fit(np.ones(3)).weights
+    assert list(expected > 0) == [True, True, False]
+    found = Evidence(terms, scale * weights, scale * ridge).fit(np.ones(3)).weights
+    assert_allclose(found, expected, 1e-4)

@@ -1,7 +1,5 @@
 """Which score belongs to which class, and how much each class counts."""
 
-import tracemalloc
-
 import demur
 import numpy as np
 import pandas as pd
@@ -158,19 +156,6 @@ def test_scores_as_they_come():
     assert_same(model.calibrate(logits, y).predict_proba(logits), softmax(logits, axis=1), 1e-12)
     with pytest.raises(ValueError, match=r"sigmoids.*ECOCClassifier"):
         RejectClassifier("precomputed").fit(expit(3 * proba), y)
-
-
-def test_calibration_scores_its_rows_in_blocks():
-    X, y = blobs(61_000, seed=0, n_classes=30)
-    model = ECOCClassifier(RidgeClassifier(), code="ovo", decoder="loss", cv=0.3).fit(
-        X[:1000], y[:1000]
-    )
-    tracemalloc.start()
-    model.calibrate(X[1000:], y[1000:], reject=MaxReject(0.1))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    # All scores at once would take 209 MB.
-    assert peak < 100e6 and model.decide(X[1000:]).rejected.mean() == 0.1
 
 
 @pytest.mark.parametrize("wrapper", [ECOCClassifier, RejectClassifier])

@@ -23,7 +23,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import assert_same, blobs, calibrated_probabilities, risk_of
+from support import assert_same, blobs, calibrated_probabilities, counting_learner, risk_of
 
 area = demur.area_scorer(0.3)
 
@@ -83,13 +83,7 @@ def test_random_labels_look_as_bad_as_they_are():
 
 
 def test_a_pool_trains_each_member_once_for_each_fold_and_once_for_good(noisy):
-    sizes = []
-
-    class Counting(LogisticRegression):
-        def fit(self, X, y):
-            sizes.append(len(y))
-            return super().fit(X, y)
-
+    Counting, sizes = counting_learner()
     X, y, X_new, y_new = noisy
     members = [ECOCClassifier(Counting(), code="ovr"), Counting()]
     pool = RejectClassifier(members, reject=MaxRisk(0.1)).fit(X, y)

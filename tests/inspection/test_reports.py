@@ -1,8 +1,9 @@
-"""Reports by answer and by true class."""
+"""Reports by answer and by true class, and the confusion matrix."""
 
 import pickle
 from html.parser import HTMLParser
 
+import demur
 import numpy as np
 import pytest
 from demur import Decisions, RejectReport, reject_report
@@ -103,5 +104,25 @@ def test_a_report_of_an_earlier_version_prints_what_it_has(tickets):
     new = reject_report(*tickets)
     old = RejectReport(*new.to_dict().values(), new.total_coverage, new.total_risk)
     assert "Wrong: 16 of 1,010 accepted rows, or 1.6%.\n" in str(old)
-    assert "By answer" not in old.to_html() and old.confusions() == []
+    assert "By predicted class" in new.to_html()
+    assert "By predicted class" not in old.to_html() and old.confusions() == []
     assert old.to_pandas()["class"].tolist() == ["loan", "card", "fraud"]
+
+
+@pytest.fixture(scope="module")
+def decided():
+    labels = np.array(list("aabbba"))
+    return list("aaabbb"), Decisions(
+        labels, np.array([0, 1, 0, 0, 1, 1], bool), np.arange(6.0), labels[::-1]
+    )
+
+
+def test_report_and_confusion_matrix(decided):
+    assert demur.reject_confusion_matrix(*decided).tolist() == [[1, 1, 1], [0, 1, 2]]
+    assert demur.reject_confusion_matrix(
+        *decided, classes=list("ba"), sample_weight=[2] * 6
+    ).tolist() == [[2, 0, 4], [2, 2, 2]]
+    report = demur.reject_report(*decided, classes=list("abc"))
+    assert_same(report.coverage, [2 / 3, 1 / 3, np.nan])
+    assert_same(report.risk, [0.5, 0, np.nan])
+    assert (report.total_coverage, report.total_risk) == (0.5, 1 / 3)

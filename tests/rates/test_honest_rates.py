@@ -1,8 +1,6 @@
 """The rate that a model states is the rate that new rows get, on data as it really comes."""
 
-import json
 import pickle
-import threading
 
 import demur
 import numpy as np
@@ -33,11 +31,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from support import assert_same, blobs, calibrated_probabilities, risk_of
-
-
-def given(X, y, rule=None, **params):
-    return RejectClassifier("precomputed", reject=rule, **params).fit(X, y)
+from support import assert_same, blobs, calibrated_probabilities, given, risk_of
 
 
 @pytest.mark.filterwarnings("ignore::demur.UnattainableTargetWarning")
@@ -359,33 +353,3 @@ def test_the_operating_point_reads_as_a_sentence():
         point = model.with_reject(MaxRisk(0.0001)).operating_point_
     assert caught[0].filename == __file__
     assert np.isnan(point.risk) and "every row is rejected" in str(point) and "%" not in str(point)
-
-
-def test_calibrating_while_another_thread_decides():
-    proba, y = calibrated_probabilities(200, seed=0)
-    model, done = given(proba, y), threading.Event()
-
-    def keep_deciding():
-        while not done.is_set():
-            model.decide(proba)
-
-    thread = threading.Thread(target=keep_deciding)
-    thread.start()
-    try:
-        for rate in [0.2, 0.4] * 20:
-            assert (
-                model.calibrate(proba, y, reject=MaxReject(rate)).decide(proba).rejected.mean()
-                == rate
-            )
-    finally:
-        done.set()
-        thread.join()
-
-
-def test_a_compiled_threshold_is_read_only_and_its_file_is_plain_json(tmp_path):
-    compiled = demur.compile_model(ECOCClassifier(RidgeClassifier()).fit(*blobs(200, seed=0)))
-    with pytest.raises(AttributeError):
-        compiled.threshold = 0.9
-    compiled.save(tmp_path / "model.npz")
-    json.loads(np.load(tmp_path / "model.npz")["document"].tobytes(), parse_constant=pytest.fail)
-    assert demur.load_model(tmp_path / "model.npz").threshold == -np.inf

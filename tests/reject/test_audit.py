@@ -22,12 +22,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
-from support import blobs, calibrated_probabilities, risk_of
+from support import blobs, calibrated_probabilities, given, risk_of
 
 
-def given(rule, n_rows=20_000, **params):
-    proba, y = calibrated_probabilities(n_rows, 0)
-    return RejectClassifier("precomputed", reject=rule, **params).fit(proba, y)
+def fitted(rule):
+    return given(*calibrated_probabilities(20_000, 0), rule)
 
 
 @pytest.mark.parametrize("n_reference", [100, 3000])
@@ -68,14 +67,14 @@ def test_a_fifth_of_the_traffic_out_of_scope_is_noticed():
 
 
 def test_another_mix_of_answers_is_noticed():
-    model = given(None)
+    model = fitted(None)
     decided = model.decide(calibrated_probabilities(4000, 1)[0])
     (change,) = model.audit(decided[(decided.label != 2) | (np.arange(4000) < 1000)]).changes
     assert change.kind == "answers" and "predicted as 2 fell" in str(change)
 
 
 def test_the_risk_has_an_exact_interval():
-    model = given(MaxRisk(0.05))
+    model = fitted(MaxRisk(0.05))
     proba, y = calibrated_probabilities(700, 1)
     decided = model.decide(proba)
     audit = model.audit(decided, y)
@@ -87,7 +86,7 @@ def test_the_risk_has_an_exact_interval():
 
 def test_a_verdict_for_each_rule():
     rules = [MaxRisk(0.3), MaxRisk(0.05, labels=[0]), MaxMiss(0.4, labels=[1]), MaxReject(0.5)]
-    model = given([*rules, Threshold(np.inf, labels=[3]), MaxRisk(0.1, labels=[3])])
+    model = fitted([*rules, Threshold(np.inf, labels=[3]), MaxRisk(0.1, labels=[3])])
     proba, y = calibrated_probabilities(8000, 1)
     decided = model.decide(proba)
     spoilt = np.where((y == 0) & (np.arange(8000) % 10 == 0), 2, y)
@@ -98,7 +97,7 @@ def test_a_verdict_for_each_rule():
 
 
 def test_the_rows_needed_would_settle_it():
-    model = given(MaxRisk(0.05))
+    model = fitted(MaxRisk(0.05))
     decided = Decisions(np.zeros(100, int), np.zeros(100, bool), np.ones(100), np.ones(100, int))
     y = (np.arange(100) < 3).astype(int)
     audit = model.audit(decided, y)
@@ -110,7 +109,7 @@ def test_the_rows_needed_would_settle_it():
 
 
 def test_a_cost_is_held_to_the_stated_one():
-    model = given(MinCost(4, 1))
+    model = fitted(MinCost(4, 1))
     proba, y = calibrated_probabilities(3000, 1)
     decided = model.decide(proba)
     assert model.audit(decided, (y + 1) % 4).verdict == "broken"
@@ -133,7 +132,7 @@ def test_a_table_that_is_read_back(tmp_path, names):
 
 
 def test_a_new_label_is_wrong_and_other_faults_are_refused():
-    model = given(MaxRisk(0.1))
+    model = fitted(MaxRisk(0.1))
     decided = model.decide(np.eye(4))
     assert model.audit(decided, [0, 1, 2, 99]).risk == 0.25
     assert "such as 99, occur on 1 of the rows" in str(model.audit(decided, [0, 1, 2, 99]))

@@ -22,11 +22,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from support import assert_same, calibrated_probabilities, noisy_words
-
-
-def given(proba, y, rule=None, **params):
-    return RejectClassifier("precomputed", reject=rule, **params).fit(proba, y)
+from support import assert_same, calibrated_probabilities, given, noisy_words
 
 
 def two_classes(confidence):
@@ -263,21 +259,21 @@ def test_a_pickle_does_not_grow_with_the_rows():
 
 
 @pytest.mark.parametrize(
-    "make",
+    ("make", "message"),
     [
-        lambda: MaxReject(10),
-        lambda: MaxReject("0.1"),
-        lambda: MaxRisk(np.nan),
-        lambda: MaxRisk(0.1, 95),
-        lambda: MaxRisk(0.1, 0.05),
-        lambda: MinCost(-1, 1),
-        lambda: MinCost([1, 2], 1),
-        lambda: Threshold(None),
-        lambda: given(two_classes([0.9, 0.2]), [0, 1], MinCost(np.ones((3, 3)), 1)),
+        (lambda: MaxReject(10), "fraction"),
+        (lambda: MaxReject("0.1"), "rate must be"),
+        (lambda: MaxRisk(np.nan), "rate must be"),
+        (lambda: MaxRisk(0.1, 95), "confidence_level"),
+        (lambda: MaxRisk(0.1, 0.05), "confidence_level"),
+        (lambda: MinCost(-1, 1), "cost"),
+        (lambda: MinCost([1, 2], 1), "error"),
+        (lambda: Threshold(None), "must be"),
+        (lambda: given(two_classes([0.9, 0.2]), [0, 1], MinCost(np.ones((3, 3)), 1)), "classes"),
     ],
 )
-def test_impossible_rules(make):
-    with pytest.raises((ValueError, TypeError)):
+def test_impossible_rules(make, message):
+    with pytest.raises((ValueError, TypeError), match=message):
         make()
 
 

@@ -17,7 +17,7 @@ from demur import (
 )
 from scipy.special import expit
 from sklearn.linear_model import RidgeClassifier
-from support import assert_same, blobs, calibrated_probabilities, risk_of
+from support import assert_same, blobs, calibrated_probabilities, given, risk_of
 
 NAMES = np.array(["fraud", "close", "other", "top up"])
 
@@ -27,8 +27,8 @@ def rows(n_rows, seed):
     return proba, NAMES[y]
 
 
-def given(data, rule, **params):
-    return RejectClassifier("precomputed", reject=rule, classes=NAMES, **params).fit(*data)
+def fitted(data, rule):
+    return given(*data, rule, classes=NAMES)
 
 
 def missed(decided, y, label):
@@ -45,7 +45,7 @@ def test_all_rules_of_a_list_hold(route, n_rows):
         Threshold(np.inf, labels=["close"]),
     ]
     data = rows(n_rows, seed=0)
-    model = given(data, rules if route == "fit" else None)
+    model = fitted(data, rules if route == "fit" else None)
     model = {
         "fit": lambda: model,
         "calibrate": lambda: model.calibrate(*data, reject=rules),
@@ -64,7 +64,7 @@ def test_all_rules_of_a_list_hold(route, n_rows):
 
 def test_a_strict_target_on_one_class_costs_little():
     data = rows(8000, seed=0)
-    one, every = (given(data, MaxRisk(0.02, labels=labels)) for labels in (["fraud"], None))
+    one, every = (fitted(data, MaxRisk(0.02, labels=labels)) for labels in (["fraud"], None))
     assert one.operating_point_.reject < every.operating_point_.reject / 3
     assert [*one.operating_point_.class_thresholds] == ["fraud"]
 
@@ -88,7 +88,7 @@ def test_each_guarantee_of_a_list_holds_at_its_level():
         MaxMiss(0.06, 0.9, labels=["other"]),
     ]
     proba, y = rows(60_000, seed=0)
-    model, broken, rejected = given(rows(500, seed=1), None), np.zeros(3), []
+    model, broken, rejected = fitted(rows(500, seed=1), None), np.zeros(3), []
     for seed in range(2, 102):
         decided = model.with_reject(None).calibrate(*rows(3000, seed), reject=rules).decide(proba)
         fraud = decided.label == "fraud"
@@ -102,14 +102,14 @@ def test_each_guarantee_of_a_list_holds_at_its_level():
 def test_a_class_with_too_few_rows_is_rejected_and_says_how_many():
     proba, y = rows(400, seed=0)
     with pytest.warns(UnattainableTargetWarning, match=r"fraud.*needs 199 accepted rows"):
-        decided = given((proba, y), MaxRisk(0.005, labels=["fraud"])).decide(proba)
+        decided = fitted((proba, y), MaxRisk(0.005, labels=["fraud"])).decide(proba)
     assert_same(decided.rejected, decided.label == "fraud")
     with pytest.warns(UnattainableTargetWarning, match="needs 299 held-out rows"):
-        given((proba, y), None).calibrate(proba, y, reject=MaxMiss(0.01, 0.95, labels=["fraud"]))
+        fitted((proba, y), None).calibrate(proba, y, reject=MaxMiss(0.01, 0.95, labels=["fraud"]))
 
 
 def test_a_budget_is_spent_or_is_a_cap_or_clashes():
-    model = given(rows(4000, seed=0), None)
+    model = fitted(rows(4000, seed=0), None)
     strict = MaxRisk(0.02, labels=["fraud"])
     assert 0.295 < model.with_reject([strict, MaxReject(0.3)]).operating_point_.reject <= 0.3
     alone, capped = (model.with_reject([MaxRisk(0.1), *more]) for more in ([], [MaxReject(0.6)]))
@@ -124,7 +124,7 @@ def test_a_budget_is_spent_or_is_a_cap_or_clashes():
 def test_costs_combine_with_rules_by_class():
     proba, y = rows(4000, seed=0)
     rules = [MinCost(4, [1, 1, 2, 2]), MaxRisk(0.03, labels=["fraud"])]
-    decided = given((proba, y), rules).decide(proba)
+    decided = fitted((proba, y), rules).decide(proba)
     assert risk_of(decided[decided.label == "fraud"], y[decided.label == "fraud"]) <= 0.03
 
 
@@ -145,10 +145,10 @@ def test_thresholds_by_class_are_compiled_and_saved(tmp_path):
         (lambda: MaxRisk(0.1, labels="fraud"), "must be a list"),
         (lambda: MaxMiss(0.1, labels=[]), "empty"),
         (lambda: MaxMiss(0.1), "labels"),
-        (lambda: given(rows(50, 0), MaxRisk(0.1, labels=["frod"])), "unknown label 'frod'"),
-        (lambda: given(rows(50, 0), [MaxRisk(0.1), 0.1]), "a list of them"),
+        (lambda: fitted(rows(50, 0), MaxRisk(0.1, labels=["frod"])), "unknown label 'frod'"),
+        (lambda: fitted(rows(50, 0), [MaxRisk(0.1), 0.1]), "a list of them"),
         (
-            lambda: given(rows(50, 0), None).calibrate(rows(50, 1)[0], reject=MaxRisk(0.1)),
+            lambda: fitted(rows(50, 0), None).calibrate(rows(50, 1)[0], reject=MaxRisk(0.1)),
             "needs labelled",
         ),
     ],
@@ -159,7 +159,7 @@ def test_impossible_rules_by_class(make, message):
 
 
 def test_a_budget_needs_no_labels():
-    model = given(rows(500, seed=0), MaxReject(0.1))
+    model = fitted(rows(500, seed=0), MaxReject(0.1))
     proba, _ = calibrated_probabilities(2000, seed=1, sharpness=2)
     point = model.calibrate(proba).operating_point_
     assert model.decide(proba).rejected.mean() == point.reject == 0.1
@@ -172,7 +172,7 @@ def test_a_budget_needs_no_labels():
 )
 def test_anyones_confidence_gets_the_models_threshold(rule):
     proba, y = rows(2000, seed=0)
-    model, weights = given((proba, y), None), np.arange(2000) % 3 + 1.0
+    model, weights = fitted((proba, y), None), np.arange(2000) % 3 + 1.0
     decided = model.decide(proba)
     found = demur.choose_threshold(
         y, decided.label, decided.confidence, rule, sample_weight=weights

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from demur import MaxReject, RejectClassifier
 from demur._reject.outcomes import Outcomes, Truth
 from demur._reject.shares import p_values, passes
 from demur._reject.sorting import Groups, sort_with_order
@@ -93,34 +92,3 @@ def test_rows_repeat_only_if_all_columns_do(order):
     assert find_repeats(cells, None, None, 1).units is None
     cells[1] = cells[0]
     assert len(set(find_repeats(cells, None, None, 1).units)) == 199
-
-
-def test_scores_are_checked_whether_or_not_they_are_copied():
-    scores = np.random.default_rng(6).normal(size=(600, 3)).astype(np.float32)
-    y = scores.argmax(axis=1)
-    model = RejectClassifier("precomputed", scores="logits", reject=MaxReject(0.1)).fit(scores, y)
-    point = model.calibrate(np.asfortranarray(scores), y).operating_point_
-    assert model.calibrate(scores, y).operating_point_ == point
-    scores[0] *= 1e30
-    model.calibrate(scores, y)
-    scores[77, 2] = np.nan
-    with pytest.raises(ValueError, match="row 77, column 2"):
-        model.calibrate(scores, y)
-
-
-def test_a_whole_block_of_rows_may_have_no_weight(monkeypatch):
-    monkeypatch.setattr("demur._runtime.engine.BLOCK_ENTRIES", 300)
-    proba = np.random.default_rng(7).dirichlet(np.ones(3), 600)
-    y = proba.argmax(axis=1)
-    model = RejectClassifier("precomputed", reject=MaxReject(0.1)).fit(proba, y)
-    point = model.calibrate(proba, y, sample_weight=np.arange(600) >= 250).operating_point_
-    assert point.threshold == model.calibrate(proba[250:], y[250:]).operating_point_.threshold
-
-
-def test_an_error_in_a_later_block_names_its_row(monkeypatch):
-    monkeypatch.setattr("demur._runtime.engine.BLOCK_ENTRIES", 300)
-    proba = np.random.default_rng(8).dirichlet(np.ones(3), 600)
-    model = RejectClassifier("precomputed", reject=MaxReject(0.1)).fit(proba, proba.argmax(axis=1))
-    proba[456] = 7
-    with pytest.raises(ValueError, match="row 456 of X"):
-        model.calibrate(proba)

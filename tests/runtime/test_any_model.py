@@ -100,10 +100,12 @@ def test_precomputed_scores(served, form, decoder):
 @pytest.mark.parametrize(
     "model",
     [
-        RejectClassifier(RandomForestClassifier(10)),
+        RejectClassifier(RandomForestClassifier(10, random_state=0)),
         RejectClassifier(GaussianNB(), reject=MinCost(4, [1, 2])),
         RejectClassifier(SVC(), decoder="learned"),
-        RejectClassifier([RandomForestClassifier(10), SVC(), ECOCClassifier(LinearSVC())]),
+        RejectClassifier(
+            [RandomForestClassifier(10, random_state=0), SVC(), ECOCClassifier(LinearSVC())]
+        ),
         ECOCClassifier(DecisionTreeClassifier(max_depth=3)),
         ECOCClassifier(GaussianNB(), decoder="trimmed"),
     ],

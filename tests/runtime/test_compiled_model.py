@@ -1,7 +1,6 @@
 """Compiled models against the estimators that they come from."""
 
-import subprocess
-import sys
+import json
 
 import demur
 import numpy as np
@@ -9,14 +8,26 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from demur import ECOCClassifier, MaxReject, compile_model, load_model
+from demur import (
+    ECOCClassifier,
+    MaxReject,
+    compile_model,
+    load_model,
+)
 from scipy import sparse
 from sklearn import preprocessing
 from sklearn.decomposition import PCA
+from sklearn.linear_model import RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
-from support import NAMES, assert_same, noisy_words
+from support import (
+    NAMES,
+    assert_same,
+    blobs,
+    noisy_words,
+    run_python,
+)
 
 
 @pytest.mark.parametrize("learner", [LinearSVC(), SVC()])
@@ -105,4 +116,13 @@ def test_serving_imports_neither_scikit_learn_nor_scipy(saved):
         "import sys, demur; assert len(demur.load_model(sys.argv[1]).decide([[0] * 8])) == 1;"
         "assert not {'sklearn', 'scipy', 'pandas'} & sys.modules.keys()"
     )
-    subprocess.run([sys.executable, "-c", script, saved], check=True)
+    run_python(script, saved)
+
+
+def test_a_compiled_threshold_is_read_only_and_its_file_is_plain_json(tmp_path):
+    compiled = demur.compile_model(ECOCClassifier(RidgeClassifier()).fit(*blobs(200, seed=0)))
+    with pytest.raises(AttributeError):
+        compiled.threshold = 0.9
+    compiled.save(tmp_path / "model.npz")
+    json.loads(np.load(tmp_path / "model.npz")["document"].tobytes(), parse_constant=pytest.fail)
+    assert demur.load_model(tmp_path / "model.npz").threshold == -np.inf

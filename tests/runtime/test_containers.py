@@ -32,7 +32,7 @@ class Recording(DecidesInBatches):
     def __deepcopy__(self, memo):
         return self
 
-    def _decide(self, X, n_threads):
+    def _decide(self, X, request):
         self.sizes.append(len(X))
         return self.model.decide(X)
 

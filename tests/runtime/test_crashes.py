@@ -2,26 +2,17 @@
 
 import os
 import platform
-import subprocess
-import sys
-import textwrap
 import threading
 
 import demur
 import numpy as np
 import pytest
+from support import run_python
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 glibc = pytest.mark.skipif(
     platform.libc_ver()[0] != "glibc", reason="reads /proc or calls into the C library"
 )
-
-
-def run(script, *arguments):
-    command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout.split()
 
 
 @glibc
@@ -43,7 +34,7 @@ def test_a_daemon_thread_may_score_while_the_process_exits():
         time.sleep(0.5)
         print("done")
     """
-    assert run(script) == ["done"]
+    assert run_python(script) == ["done"]
 
 
 @glibc
@@ -92,7 +83,7 @@ def test_a_lack_of_memory_is_a_memory_error(kind, tmp_path, monkeypatch):
         for call in (lambda: demur.load_model(path), lambda: demur.compile_model(model)):
             print(*(attempt(call, megabytes) for megabytes in np.geomspace(1, 400, 40)))
     """
-    outcomes = np.reshape(run(script, kind, tmp_path / "model.npz"), (2, -1))
+    outcomes = np.reshape(run_python(script, kind, tmp_path / "model.npz"), (2, -1))
     assert list(outcomes[:, 0]) == ["refused"] * 2
     assert list(outcomes[:, -1]) == ["prepared"] * 2
 
@@ -163,4 +154,4 @@ def test_signal_handlers_run_during_the_search_for_a_code():
         except KeyboardInterrupt:
             print("interrupted")
     """
-    assert run(script) == ["interrupted"]
+    assert run_python(script) == ["interrupted"]

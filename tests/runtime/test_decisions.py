@@ -1,4 +1,4 @@
-"""Shortlists, review queues, frames, and rows that cannot be scored."""
+"""Shortlists, review queues, frames, printing, and rows that cannot be scored."""
 
 import demur
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from support import assert_same, blobs
+from support import assert_same, blobs, calibrated_probabilities
 
 X, Y = blobs(900, seed=0)
 LABELS = np.array(list("abcde"))[Y]
@@ -129,3 +129,48 @@ def test_invalid_rows_in_other_containers(model):
         True,
         False,
     ]
+
+
+def test_frames():
+    labels = np.array(list("aabbba"))
+    rejected = np.array([0, 1, 0, 0, 1, 1], bool)
+    decisions = Decisions(labels, rejected, np.arange(6.0), labels[::-1])
+    assert decisions.to_pandas(index=range(5, 11)).loc[6].tolist() == ["a", True, 1.0, "b", False]
+    decisions = Decisions(decisions.label.astype(object), *list(decisions.to_dict().values())[1:])
+    assert decisions.to_polars().filter(label="b").height == 3
+
+
+def test_decisions_print_as_a_summary():
+    label = np.repeat(["a", "b", "c"], [500, 300, 1200])
+    rows = np.arange(2000)
+    for labels in (label, label.astype(object)):
+        decisions = Decisions(labels, rows >= 1000, rows / 2000, labels[::-1], rows >= 1990)
+        assert repr(decisions).splitlines()[:3] == [
+            "Decisions for 2,000 rows: 1,000 accepted, 1,000 rejected (50.0%), 10 of them as "
+            "unfamiliar.",
+            "Most common accepted predictions: 'a' (500), 'b' (300), 'c' (200).",
+            "  accepted 'a', confidence 0, runner-up 'c'",
+        ]
+    assert len(str(decisions).splitlines()) == 8
+    assert str(decisions[[]]) == "Decisions for no rows."
+    assert str(decisions[-1]).endswith("unfamiliar 'c', confidence 0.9995, runner-up 'a'")
+
+
+def test_printing_computes_no_lazy_decisions():
+    import dask
+    import dask.array as da
+
+    def refuse(*graph, **options):
+        raise AssertionError("computed")
+
+    proba, y = calibrated_probabilities(400, seed=0)
+    lazy = RejectClassifier("precomputed").fit(proba, y).decide(da.from_array(proba, (100, 4)))
+    with dask.config.set(scheduler=refuse):
+        assert str(lazy).startswith("Lazy decisions")
+
+
+def test_batches_that_cannot_be_joined(model):
+    with pytest.raises(ValueError, match="at least one batch"):
+        Decisions.concatenate([])
+    with pytest.raises(ValueError, match="differ in `top`"):
+        Decisions.concatenate([model.decide(X), model.decide(X, top=2)])

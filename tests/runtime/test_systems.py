@@ -2,12 +2,8 @@
 
 import os
 import pickle
-import subprocess
 import sys
-import textwrap
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import demur
 import joblib
@@ -20,17 +16,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
-from support import assert_same
+from support import assert_same, run_python, with_peak_bytes
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc or sets a memory cap")
-
-
-def run(script, **environment):
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent), **environment}
-    subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(script)], check=True, timeout=120, env=environment
-    )
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +40,7 @@ def test_one_model_serves_many_threads(noisy, model):
 
 @posix
 def test_every_kernel_agrees_across_threads_and_after_a_fork():
-    run("""
+    script = """
         import os, numpy as np, demur
         from support import assert_same, noisy_words
         code = demur.make_code("ovo+ovr", 3)
@@ -81,7 +70,9 @@ def test_every_kernel_agrees_across_threads_and_after_a_fork():
             list(map(assert_same, kernels(2), expected))
             os._exit(0)
         assert os.wait()[1] == 0
-    """)
+    """
+    # Python warns of a fork beside the threads of the BLAS.
+    run_python(script, PYTHONWARNINGS="ignore::DeprecationWarning")
 
 
 @linux
@@ -106,12 +97,12 @@ def test_the_thread_count_is_respected(variable, argument, expected):
         # A thread that has just ended may still be listed.
         assert np.quantile(counts, 0.8, method="lower") - before == {expected}
     """
-    run(script, OMP_NUM_THREADS=variable)
+    run_python(script, OMP_NUM_THREADS=variable)
 
 
 @posix
 def test_ctrl_c_stops_a_call_that_would_take_minutes():
-    run("""
+    run_python("""
         import os, signal, threading, numpy as np, demur
         code = np.random.default_rng(0).choice(np.int8([-1, 1]), (30_000, 64))
         line, y = np.ones(50_000_064, np.float32), np.zeros(10**6, int)
@@ -149,7 +140,7 @@ def test_limits_are_refused_before_anything_is_built():
             with pytest.raises(ValueError, match="limit"):
                 call()
     """
-    run(script, OPENBLAS_NUM_THREADS="1")
+    run_python(script, OPENBLAS_NUM_THREADS="1")
 
 
 @pytest.mark.parametrize(("dtype", "order"), [("f4", "F"), ("i2", "C")])
@@ -157,10 +148,7 @@ def test_a_mapped_file_is_scored_in_blocks(noisy, model, tmp_path, dtype, order)
     rows, repeats = (10 * noisy[2]).astype(dtype), 1000
     np.save(tmp_path / "rows.npy", np.asarray(np.tile(rows, (repeats, 1)), order=order))
     mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
-    tracemalloc.start()
-    decided = model.decide(mapped)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    decided, peak = with_peak_bytes(model.decide, mapped)
     assert peak - sum(values.nbytes for values in decided.to_dict().values()) < 40e6
     assert_same(decided.confidence, np.tile(model.decide(rows).confidence, repeats))
 

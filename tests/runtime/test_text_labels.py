@@ -65,10 +65,3 @@ def test_copies(model, clone):
     assert_same(decided.top, model.classes_[RANKED])
     assert_same_frames(decided)
     assert not hasattr(decided, "labels")
-
-
-def test_batches_that_cannot_be_joined(model):
-    with pytest.raises(ValueError, match="at least one batch"):
-        Decisions.concatenate([])
-    with pytest.raises(ValueError, match="differ in `top`"):
-        Decisions.concatenate([model.decide(SCORES), model.decide(SCORES, top=2)])

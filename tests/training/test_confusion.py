@@ -6,9 +6,8 @@ import pytest
 from demur import ECOCClassifier
 from demur._training.confusion import affordable_pairs
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
-from support import assert_same
+from support import assert_same, counting_learner
 
 
 @pytest.fixture(scope="module")
@@ -35,13 +34,7 @@ def test_the_confused_pairs_get_a_column(twins, code, classes):
 
 
 def test_no_column_is_trained_twice(twins):
-    sizes = []
-
-    class Counting(LogisticRegression):
-        def fit(self, X, y):
-            sizes.append(len(y))
-            return super().fit(X, y)
-
+    Counting, sizes = counting_learner()
     ECOCClassifier(Counting(tol=0.1), code="ovr+confusion", cv=2).fit(*twins)
     assert len(sizes) == 3 * 80
 

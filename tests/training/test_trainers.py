@@ -18,17 +18,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier
-from support import assert_same
+from support import assert_same, counting_learner
 
 
 def test_each_learner_is_trained_once_for_each_fold_and_once_for_good(noisy):
-    sizes = []
-
-    class Counting(LogisticRegression):
-        def fit(self, X, y):
-            sizes.append(len(y))
-            return super().fit(X, y)
-
+    Counting, sizes = counting_learner()
     ECOCClassifier(Counting(), code="ovr", reject=MaxReject(0.1)).fit(*noisy[:2])
     assert sizes == [480] * 20 + [600] * 4
     sizes.clear()
@@ -108,6 +102,7 @@ def test_far_values_are_left_to_the_general_trainer(noisy, form, far):
     assert not trainer.covers(TrainingData(form(X), noisy[1], None, {}, False, 1), splits, rows)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_hard_margin_gives_no_warning():
     X, y = make_blobs(60, random_state=1)
     assert_same(ECOCClassifier(SVC(C=np.inf)).fit(X, y).predict(X), y)

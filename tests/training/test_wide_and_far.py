@@ -1,13 +1,11 @@
-"""Features that are very many or very large, and weights that are very small."""
+"""Features that are very many or very large."""
 
 import pickle
-import tracemalloc
 
 import demur
 import numpy as np
 import pytest
 from demur import ECOCClassifier, MaxReject
-from demur._decoding.mixing import Evidence
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -16,12 +14,9 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.svm import SVC, LinearSVC
+from support import own_scores, with_peak_bytes
 
 WIDTH = 1_000_000
-
-
-def own_scores(learners, X):
-    return np.column_stack([learner.decision_function(X) for learner in learners])
 
 
 @pytest.mark.parametrize("far", [1e3, 1e6, 9_999_999_999, -1e100])
@@ -78,10 +73,7 @@ def test_learners_of_wide_rows_are_those_of_a_plain_fit(learner):
 def test_wide_rows_take_room_for_the_features_in_use(tmp_path):
     X, y = wide_rows(2000, 10)
     model = ECOCClassifier(LinearSVC(), code="ovo", reject=MaxReject(0.1))
-    tracemalloc.start()
-    model.fit(X, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    _, peak = with_peak_bytes(model.fit, X, y)
     dense_bytes = 45 * WIDTH * 8
     assert peak < dense_bytes / 4
     stored = pickle.dumps(model)
@@ -114,16 +106,3 @@ def test_wide_learners_compile_behind_a_scaler(is_sparse):
     pipeline = make_pipeline(scaler, ECOCClassifier(RidgeClassifier(), decoder="loss")).fit(X, y)
     decisions = demur.compile_model(pipeline).decide(X)
     assert_allclose(decisions.confidence, demur.decide(pipeline, X).confidence, atol=1e-9)
-
-
-@pytest.mark.parametrize("scale", [1e-8, 1e-30, 1e-200, 1e30])
-def test_the_mix_does_not_depend_on_the_scale_of_the_weights(scale):
-    rng = np.random.default_rng(0)
-    terms = rng.normal(size=(3, 4, 200)) + np.array([-1, -0.5, 1])[:, None, None]
-    terms[:, 0] = 0
-    weights = rng.random(200)
-    ridge = np.full(3, 0.1)
-    expected = Evidence(terms, weights, ridge).fit(np.ones(3)).weights
-    assert list(expected > 0) == [True, True, False]
-    found = Evidence(terms, scale * weights, scale * ridge).fit(np.ones(3)).weights
-    assert_allclose(found, expected, 1e-4)

@@ -12,7 +12,6 @@ from demur._training.inputs import expect_plain_rows
 from demur._validation.class_order import expect_class_order
 from demur._validation.features import features_of
 from demur._validation.frames import score_labels
-from demur._validation.labels import agree
 from demur._validation.one_row import one_row
 from scipy import sparse
 from sklearn.compose import make_column_transformer
@@ -24,7 +23,6 @@ from support import assert_same, noisy_words
 
 X, Y = noisy_words(demur.make_code("ovr", 3), 90)
 PETS = ["ant", "big cat", "dog"]
-needs_string_dtype = pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="NumPy 2")
 
 
 @pytest.mark.parametrize("learner", [RidgeClassifier(), KNeighborsClassifier()])
@@ -135,30 +133,6 @@ def test_a_step_may_read_dates():
     frame = DATED.to_pandas()[["day"]]
     expect_plain_rows(frame, pipeline)
     assert RejectClassifier(pipeline).fit(frame, Y).score(frame, Y) == 1
-
-
-@needs_string_dtype
-@pytest.mark.parametrize("missing", [None, np.nan, pd.NA])
-def test_a_missing_string_is_no_label(missing):
-    y = np.array(PETS, np.dtypes.StringDType(na_object=missing))[Y]
-    model = RejectClassifier(RidgeClassifier(class_weight={"dog": 2})).fit(X, y)
-    decided = model.decide(X)
-    assert decided.to_pandas()["label"].tolist() == decided.to_polars()["label"].to_list()
-    y[7] = missing
-    with pytest.raises(ValueError, match=r"missing.* at row 7"):
-        model.fit(X, y)
-
-
-@pytest.mark.parametrize(
-    ("fitted", "given"),
-    [("M8[D]", "M8[ns]"), ("M8[ns]", "M8[s]"), ("m8[D]", "m8[ns]"), ("M8[D]", object)],
-)
-def test_times_as_labels_in_another_unit(fitted, given):
-    y = Y.astype(f"{fitted[:2]}[D]").astype(fitted)
-    model = ECOCClassifier(RidgeClassifier(), decoder="loss").fit(X, y)
-    expected = model.error_reject_curves(X, y)[0][1]
-    assert_same(model.error_reject_curves(X, y.astype(given))[0][1], expected)
-    assert agree(y, y.astype(given)).all()
 
 
 MIXED = pd.DataFrame(

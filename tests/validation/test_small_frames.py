@@ -1,4 +1,4 @@
-"""A few rows of a frame are read as they would be among many, and labels are numbered alike."""
+"""A few rows of a frame are read as they would be among many."""
 
 from itertools import combinations_with_replacement
 
@@ -9,7 +9,6 @@ import pyarrow as pa
 import pytest
 from demur import RejectClassifier
 from demur._validation.frame_columns import FrameColumns, as_numeric_rows
-from demur._validation.labels import factorize
 from sklearn.linear_model import LogisticRegression
 from support import assert_same
 
@@ -65,15 +64,6 @@ def test_arrow_tables_of_no_and_of_several_chunks(model):
     table = pa.table({"a": [0.5, -1.0], "b": [True, False]})
     assert len(model.decide(table[:0])) == 0
     assert_same(model.decide(pa.concat_tables([table[:1], table[1:]])), model.decide(table))
-
-
-@pytest.mark.parametrize("dtype", ["i1", "u8", "i8", "f4", "?", "U5", "S5", "O", "M8[D]"])
-@pytest.mark.parametrize("values", [[], [3, 0, 3, 1, 3, 1], [90, 1, 90]])
-def test_factorize(dtype, values):
-    labels = np.array(values, int).astype(dtype)
-    found, inverse = factorize(labels)
-    assert found[inverse].tolist() == labels.tolist()
-    assert len(found) == len(set(labels.tolist()))
 
 
 @pytest.mark.parametrize("column", [["x"], pa.array(["x"]).dictionary_encode(), [[1.0]]])
