@@ -1,4 +1,4 @@
-"""Reads the data sets that the benchmarks are pointed at."""
+"""Reads and samples the data sets that the benchmarks are pointed at."""
 
 from pathlib import Path
 
@@ -20,3 +20,17 @@ def load(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
 def load_texts(folder: Path, embeddings: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
     """The columns split, text and label of `name.csv`, and each row's embedding from `name.npy`."""
     return pd.read_csv(folder / f"{name}.csv"), np.load(embeddings / f"{name}.npy")
+
+
+def by_class(y: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """Shuffled rows, class after class, so that evenly spaced picks are stratified."""
+    rows = generator.permutation(len(y))
+    return rows[np.argsort(y[rows], kind="stable")]
+
+
+def at_most(X: np.ndarray, y: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """A set as it is, or a fixed stratified sample if it has more rows."""
+    if len(y) <= n_rows:
+        return X, y
+    rows = by_class(y, np.random.default_rng(0))[np.arange(n_rows) * len(y) // n_rows]
+    return X[rows], y[rows]

@@ -3,17 +3,16 @@
 Prints Markdown tables and saves the plots. See docs/papers.md.
 """
 
-import argparse
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 import demur
 import numpy as np
-from datasets import load
+from datasets import at_most, load
 from matplotlib.figure import Figure
+from papers import parse_options, print_table
 from scipy import stats
 from sklearn import clone, config_context
 from sklearn.base import BaseEstimator
@@ -139,12 +138,7 @@ def compare(
 def measure(
     folder: Path, name: str, learner_name: str, n_folds: int
 ) -> dict[tuple[str, str], np.ndarray]:
-    X, y = load(folder, name)
-    if len(y) > MOST_ROWS:
-        rows = np.random.default_rng(0).permutation(len(y))
-        # Evenly spaced picks from rows in class order are stratified.
-        rows = rows[np.argsort(y[rows], kind="stable")][np.arange(MOST_ROWS) * len(y) // MOST_ROWS]
-        X, y = X[rows], y[rows]
+    X, y = at_most(*load(folder, name), MOST_ROWS)
     learner, n_classes, found = LEARNERS[learner_name], int(y.max()) + 1, defaultdict(list)
     for fold, (train, test) in enumerate(folds(y, n_folds)):
         scaler = StandardScaler().fit(X[train])
@@ -181,13 +175,6 @@ def half_width(values: np.ndarray) -> float:
 def interval(values: np.ndarray, style: str = ".1f") -> str:
     spread = f" ± {half_width(values):{style.lstrip('+')}}" if len(values) > 1 else ""
     return f"{values.mean():{style}}{spread}"
-
-
-def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:
-    print(f"{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(row) + " |")
-    print()
 
 
 def report(results: Results) -> None:
@@ -283,18 +270,11 @@ def plot(results: Results, path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help=f"a folder with NAME.csv for {', '.join(SETS)}")
-    parser.add_argument("--quick", action="store_true", help="3 folds, on iris.csv only")
-    parser.add_argument("--out", type=Path, default=Path("out"), help="where the plot goes")
-    options = parser.parse_args()
-    names, n_folds = (QUICK_SETS, 3) if options.quick else (SETS, 10)
-    if missing := [f"{n}.csv" for n in names if not (options.data / f"{n}.csv").is_file()]:
-        parser.error(f"{options.data} lacks {', '.join(missing)}")
-    options.out.mkdir(parents=True, exist_ok=True)
+    options = parse_options(__doc__, SETS, QUICK_SETS, "3 folds, on iris.csv only")
+    n_folds = 3 if options.quick else 10
 
     results: Results = {}
-    for name in names:
+    for name in options.names:
         for learner in LEARNERS:
             print(f"{name}, {learner}", file=sys.stderr)
             results[learner, name] = measure(options.data, name, learner, n_folds)

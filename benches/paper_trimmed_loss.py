@@ -3,15 +3,14 @@
 Prints Markdown tables and saves one plot for each kernel. See docs/papers.md.
 """
 
-import argparse
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
 import demur
 import numpy as np
-from datasets import load
+from datasets import at_most, by_class, load
 from matplotlib.figure import Figure
+from papers import parse_options, print_table
 from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -43,12 +42,6 @@ SELECTED_TRIMS = "demur trims"
 
 # For each kernel and set, and then each method, an array of runs x reject rates.
 Results = dict[tuple[str, str], dict[str, np.ndarray]]
-
-
-def by_class(y: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    """Shuffled rows, class after class, so that evenly spaced picks are stratified."""
-    rows = generator.permutation(len(y))
-    return rows[np.argsort(y[rows], kind="stable")]
 
 
 def split(y: np.ndarray, generator: np.random.Generator) -> list[np.ndarray]:
@@ -129,10 +122,7 @@ def compare(
 
 def measure(folder: Path, name: str, kernel: str, n_runs: int) -> dict[str, np.ndarray]:
     length, n_rows = SETS[name]
-    X, y = load(folder, name)
-    if len(y) > n_rows:
-        rows = by_class(y, np.random.default_rng(0))[np.arange(n_rows) * len(y) // n_rows]
-        X, y = X[rows], y[rows]
+    X, y = at_most(*load(folder, name), n_rows)
     n_classes, runs = int(y.max()) + 1, []
     # A copy of a set with fewer classes may not have that many distinct columns.
     length = min(length, 2 ** (n_classes - 1) - 1)
@@ -151,13 +141,6 @@ def mean_error(runs: np.ndarray) -> float:
 def area_ratio(result: dict[str, np.ndarray], method: str) -> float:
     # An easy set can leave no errors at all, and two such methods are equal.
     return max(mean_error(result[method]), 1e-9) / max(mean_error(result[LOSS]), 1e-9)
-
-
-def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:
-    print(f"{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(row) + " |")
-    print()
 
 
 def report(results: Results) -> None:
@@ -205,19 +188,12 @@ def plot(results: Results, kernel: str, path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help=f"a folder with NAME.csv for {', '.join(SETS)}")
-    parser.add_argument("--quick", action="store_true", help="2 runs, on glass.csv only")
-    parser.add_argument("--out", type=Path, default=Path("out"), help="where the plots go")
-    options = parser.parse_args()
-    names, n_runs = (QUICK_SETS, 2) if options.quick else (tuple(SETS), 12)
-    if missing := [f"{n}.csv" for n in names if not (options.data / f"{n}.csv").is_file()]:
-        parser.error(f"{options.data} lacks {', '.join(missing)}")
-    options.out.mkdir(parents=True, exist_ok=True)
+    options = parse_options(__doc__, SETS, QUICK_SETS, "2 runs, on glass.csv only")
+    n_runs = 2 if options.quick else 12
 
     results: Results = {}
     for kernel in KERNELS:
-        for name in names:
+        for name in options.names:
             print(f"{name}, {kernel}", file=sys.stderr)
             results[kernel, name] = measure(options.data, name, kernel, n_runs)
         plot(results, kernel, options.out / f"paper-trimmed-{kernel.lower()}.png")

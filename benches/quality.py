@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from datasets import load, load_texts
+from datasets import by_class, load, load_texts
 from demur import ECOCClassifier, RejectClassifier, error_reject_curve
 from joblib import Parallel, delayed
 from rivals import svc_with_probabilities
@@ -42,8 +42,7 @@ CHOICES = ("ovo+ovr", "ovr+confusion", "ovr")
 def split(y: np.ndarray, seed: int, most: int = 2000) -> tuple[np.ndarray, np.ndarray]:
     """Stratified training and test rows; scikit-learn's splitter refuses classes of one row."""
     rng = np.random.default_rng(seed)
-    rows = rng.permutation(len(y))
-    rows = rows[np.argsort(y[rows], kind="stable")]
+    rows = by_class(y, rng)
     training = (
         np.diff(np.floor(min(2 / 3, most / len(y)) * np.arange(len(y) + 1) + rng.random())) > 0
     )

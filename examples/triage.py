@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from demur import ECOCClassifier, ErrorRejectDisplay, MaxReject
+from sklearn.base import BaseEstimator
 from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -26,22 +27,22 @@ RIVALS = {
 }
 
 
-def split(seed):
+def split(seed: int) -> list[np.ndarray]:
     X, y = load_digits(return_X_y=True)
     return train_test_split(X / 16, y, test_size=0.5, random_state=seed)
 
 
-def fit_demur(X, y):
+def fit_demur(X: np.ndarray, y: np.ndarray) -> ECOCClassifier:
     return ECOCClassifier(LinearSVC(), reject=MaxReject(BUDGET)).fit(X, y)
 
 
-def answers_and_confidences(rival, X):
+def answers_and_confidences(rival: BaseEstimator, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     has_probabilities = hasattr(rival, "predict_proba")
     scores = rival.predict_proba(X) if has_probabilities else rival.decision_function(X)
     return rival.classes_[scores.argmax(axis=1)], scores.max(axis=1)
 
 
-def count_accepted_errors(seed):
+def count_accepted_errors(seed: int) -> tuple[np.ndarray, dict[str, int]]:
     """The rows that demur rejects, and the wrong answers that each model lets through."""
     X_train, X_new, y_train, y_new = split(seed)
     decided = fit_demur(X_train, y_train).decide(X_new)
@@ -54,7 +55,7 @@ def count_accepted_errors(seed):
     return decided.rejected, errors
 
 
-def print_comparison(n_splits):
+def print_comparison(n_splits: int) -> None:
     rejected, errors = zip(*map(count_accepted_errors, range(n_splits)), strict=True)
     shares = np.mean(rejected, axis=1)
     print(
@@ -67,7 +68,7 @@ def print_comparison(n_splits):
         print(f"  {name:<26}{sum(counts):>4} |{''.join(f'{count:>3}' for count in counts)}")
 
 
-def save_plot(path):
+def save_plot(path: Path) -> None:
     X_train, X_new, y_train, y_new = split(0)
     model = fit_demur(X_train, y_train)
     options = {"max_reject": 0.2, "measure": "risk", "band": False, "linewidth": 2}
