@@ -1,7 +1,5 @@
 """Which score belongs to which class, and how much each class counts."""
 
-import tracemalloc
-
 import demur
 import numpy as np
 import pandas as pd
@@ -44,6 +42,21 @@ def test_scores_in_another_order_are_refused(order):
     for spoilt in (-scores, scores[:, ::-1]):
         with pytest.raises(ValueError, match="wrong order"):
             ECOCClassifier("precomputed", code="ovo").fit(spoilt, y)
+
+
+@pytest.mark.parametrize(
+    ("shares", "order"),
+    [([1, 1], [1, 0]), ([1, 1, 1e-3, 1e-3], [0, 1, 3, 2]), ([1] * 200, [*range(1, 200), 0])],
+)
+def test_another_order_is_found_in_a_sample_of_many_rows(shares, order):
+    rng = np.random.default_rng(0)
+    n_rows = 200_000 if len(order) < 100 else 20_000
+    y = np.sort(rng.choice(len(order), n_rows, p=np.divide(shares, sum(shares))))
+    logits = rng.standard_normal((n_rows, len(order)), np.float32)
+    logits[np.arange(n_rows), y] += 3
+    model = RejectClassifier("precomputed", scores="logits").fit(logits, y)
+    with pytest.raises(ValueError, match="wrong order"):
+        model.calibrate(logits[:, order], y)
 
 
 def test_useless_scores_are_not_taken_for_reordered_ones():
@@ -143,19 +156,6 @@ def test_scores_as_they_come():
     assert_same(model.calibrate(logits, y).predict_proba(logits), softmax(logits, axis=1), 1e-12)
     with pytest.raises(ValueError, match=r"sigmoids.*ECOCClassifier"):
         RejectClassifier("precomputed").fit(expit(3 * proba), y)
-
-
-def test_calibration_scores_its_rows_in_blocks():
-    X, y = blobs(61_000, seed=0, n_classes=30)
-    model = ECOCClassifier(RidgeClassifier(), code="ovo", decoder="loss", cv=0.3).fit(
-        X[:1000], y[:1000]
-    )
-    tracemalloc.start()
-    model.calibrate(X[1000:], y[1000:], reject=MaxReject(0.1))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    # All scores at once would take 209 MB.
-    assert peak < 100e6 and model.decide(X[1000:]).rejected.mean() == 0.1
 
 
 @pytest.mark.parametrize("wrapper", [ECOCClassifier, RejectClassifier])

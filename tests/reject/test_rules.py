@@ -22,11 +22,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from support import assert_same, calibrated_probabilities, noisy_words
-
-
-def given(proba, y, rule=None, **params):
-    return RejectClassifier("precomputed", reject=rule, **params).fit(proba, y)
+from support import assert_same, calibrated_probabilities, given, noisy_words
 
 
 def two_classes(confidence):
@@ -74,9 +70,20 @@ def test_risk_is_not_monotone():
 
 def test_an_unattainable_target_rejects_everything_and_says_so():
     proba = two_classes([0.9, 0.8, 0.7, 0.6])
-    with pytest.warns(UnattainableTargetWarning, match="attainable risk is 0.4"):
+    with pytest.warns(UnattainableTargetWarning, match=r"accepts 4 .* 1 wrong, .* 0.4 .* unlikely"):
         model = given(proba, [1, 0, 0, 0], MaxRisk(0.2))
     assert model.decide(two_classes([1.0])).rejected.all() and model.operating_point_.reject == 1
+
+
+def test_a_target_that_lacks_rows_says_how_many_it_needs():
+    proba = two_classes(np.linspace(0.6, 0.9, 199))
+    text = "accepts 91 of them, with 0 wrong, .* 0.0109 .* about 199 held-out rows in all"
+    with pytest.warns(UnattainableTargetWarning, match=text):
+        given(proba[:91], np.zeros(91, int), MaxRisk(0.005), classes=[0, 1])
+    assert (
+        given(proba, np.zeros(199, int), MaxRisk(0.005), classes=[0, 1]).operating_point_.reject
+        == 0
+    )
 
 
 def test_unequal_costs():
@@ -252,21 +259,21 @@ def test_a_pickle_does_not_grow_with_the_rows():
 
 
 @pytest.mark.parametrize(
-    "make",
+    ("make", "message"),
     [
-        lambda: MaxReject(10),
-        lambda: MaxReject("0.1"),
-        lambda: MaxRisk(np.nan),
-        lambda: MaxRisk(0.1, 95),
-        lambda: MaxRisk(0.1, 0.05),
-        lambda: MinCost(-1, 1),
-        lambda: MinCost([1, 2], 1),
-        lambda: Threshold(None),
-        lambda: given(two_classes([0.9, 0.2]), [0, 1], MinCost(np.ones((3, 3)), 1)),
+        (lambda: MaxReject(10), "fraction"),
+        (lambda: MaxReject("0.1"), "rate must be"),
+        (lambda: MaxRisk(np.nan), "rate must be"),
+        (lambda: MaxRisk(0.1, 95), "confidence_level"),
+        (lambda: MaxRisk(0.1, 0.05), "confidence_level"),
+        (lambda: MinCost(-1, 1), "cost"),
+        (lambda: MinCost([1, 2], 1), "error"),
+        (lambda: Threshold(None), "must be"),
+        (lambda: given(two_classes([0.9, 0.2]), [0, 1], MinCost(np.ones((3, 3)), 1)), "classes"),
     ],
 )
-def test_impossible_rules(make):
-    with pytest.raises((ValueError, TypeError)):
+def test_impossible_rules(make, message):
+    with pytest.raises((ValueError, TypeError), match=message):
         make()
 
 
