@@ -1,5 +1,6 @@
 """Reaching the model at the end of a Pipeline or inside a search."""
 
+from collections.abc import Mapping, Sized
 from functools import partial
 from typing import Any
 
@@ -16,11 +17,13 @@ from .._runtime.batches import DecidesInBatches
 from .._runtime.request import Request
 from .._stored import public
 from .._validation.arrays import Array, Rows, count_rows
-from .._validation.frames import index_of
+from .._validation.frames import column_labels, index_of
 from .._validation.missing import apply_to_valid_rows
 from .base import SelectiveClassifier
 from .ecoc import ECOCClassifier
 from .leakage import expect_unseen_by_steps
+
+_ONE_COLUMN = 'pass one column, as in frame["text"], not frame[["text"]]'
 
 
 def unwrap(model: BaseEstimator) -> tuple[list[tuple[str, BaseEstimator]], BaseEstimator]:
@@ -64,10 +67,37 @@ def last_ecoc(model: BaseEstimator) -> ECOCClassifier:
 
 def transform(model: BaseEstimator, X: Rows) -> Rows:
     """X as the model's last step receives it."""
-    for _, step in unwrap(model)[0]:
+    rows = X
+    for name, step in unwrap(model)[0]:
+        # Counting rows would miss this for a frame with as many rows as columns.
+        if hasattr(step, "build_analyzer") and column_labels(rows) is not None:
+            raise ValueError(
+                f"the step {name!r} takes texts, but got a frame and would read its column names "
+                f"as the rows; {_ONE_COLUMN}"
+            )
         # A sampler has no transform, and acts only while fitting.
-        X = X if hasattr(step, "fit_resample") else step.transform(X)
-    return X
+        rows = rows if hasattr(step, "fit_resample") else step.transform(rows)
+    if rows is not X:
+        _expect_same_count(X, rows)
+    return rows
+
+
+def _expect_same_count(X: Rows, transformed: Rows) -> None:
+    n_given = _known_count(X)
+    n_found = _known_count(transformed)
+    if n_given is not None and n_found is not None and n_given != n_found:
+        raise ValueError(
+            f"X has {n_given:,} rows, but the pipeline's steps turned them into {n_found:,}, and "
+            f"each step must keep every row. If a step takes texts, {_ONE_COLUMN}"
+        )
+
+
+def _known_count(X: Rows) -> int | None:
+    """The number of rows, or None for a stream, a dict of columns or a lazy collection."""
+    if not isinstance(X, Sized) or isinstance(X, Mapping):
+        return None
+    shape = getattr(X, "shape", None) or (len(X),)
+    return shape[0] if isinstance(shape[0], int) else None
 
 
 class _WholePipeline(DecidesInBatches):
@@ -154,6 +184,8 @@ def decide(
         If the model has a guarantee from `fit`, but an earlier step such as `SelectKBest` was
         fitted on the labels of the held-out rows, or a step such as `TruncatedSVD` hides the words
         of a TF-IDF vocabulary that was fitted on them. That leakage makes the rates optimistic.
+        Also if the steps change the number of rows, as a vectoriser does that is given a frame
+        instead of its column of texts.
 
     Warns
     -----
