@@ -174,3 +174,15 @@ def test_batches_that_cannot_be_joined(model):
         Decisions.concatenate([])
     with pytest.raises(ValueError, match="differ in `top`"):
         Decisions.concatenate([model.decide(X), model.decide(X, top=2)])
+
+
+@pytest.mark.parametrize("export", [Decisions.to_pandas, Decisions.to_polars])
+@pytest.mark.parametrize("labels", [Y, LABELS])
+def test_an_exported_table_does_not_follow_later_edits(export, labels):
+    decided = RejectClassifier(GaussianNB(), reject=MaxReject(0.5)).fit(X, labels).decide(X, top=1)
+    table = export(decided)
+    expected = {name: values.copy() for name, values in decided.to_dict().items()}
+    for values in decided.to_dict().values():
+        values[:] = values[0]
+    for name, values in expected.items():
+        assert_same(table[name].to_numpy(), values)

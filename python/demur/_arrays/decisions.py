@@ -230,7 +230,7 @@ class Decisions(_Extras):
         -------
         dict of str to ndarray
             The keys are `label`, `rejected`, `confidence`, `runner_up` and `unfamiliar`, and with
-            `top` also `top_1`, `top_2` and so on.
+            `top` also `top_1`, `top_2` and so on. The arrays are not copies.
         """
         return _as_columns({name: getattr(self, name) for name in (*_COLUMNS, "top")})
 
@@ -249,7 +249,7 @@ class Decisions(_Extras):
         Returns
         -------
         pandas.DataFrame
-            A row for each decision, with the columns of `to_dict`.
+            A row for each decision, with copies of the columns of `to_dict`.
         """
         import pandas
 
@@ -262,7 +262,7 @@ class Decisions(_Extras):
         Returns
         -------
         polars.DataFrame
-            A row for each decision, with the columns of `to_dict`.
+            A row for each decision, with copies of the columns of `to_dict`.
         """
         import polars
 

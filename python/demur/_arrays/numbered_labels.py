@@ -55,5 +55,8 @@ def polars_column(values: Array | NumberedLabels) -> Any:
     if values.dtype.kind == "U":
         # polars reads a list of texts faster than an array of them.
         return polars.Series(values.tolist(), dtype=polars.String)
-    # From an object array polars would make a column of opaque objects.
-    return polars.Series(values.tolist() if values.dtype.kind in "OT" else values)
+    if values.dtype.kind in "OT":
+        # From an object array polars would make a column of opaque objects.
+        return polars.Series(values.tolist())
+    # polars borrows an array of numbers, so a later edit of the decisions would reach the table.
+    return polars.Series(values.copy())
