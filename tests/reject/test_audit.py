@@ -183,3 +183,18 @@ def test_an_audit_reaches_through_a_pipeline_and_a_search():
         assert str(demur.audit(model, decided, y[600:])) == expected
     with pytest.raises(TypeError, match="not StandardScaler"):
         demur.audit(pipeline[:-1], decided)
+
+
+def test_labels_with_the_same_index_in_another_order_are_refused():
+    model = fitted(MaxRisk(0.1))
+    proba, y = calibrated_probabilities(200, 1)
+    truth = pd.Series(y, index=np.arange(200) + 1000)
+    decided = model.decide(pd.DataFrame(proba, index=truth.index))
+    shuffled = truth.sample(frac=1, random_state=0)
+    for decisions in (decided, Decisions.from_frame(decided.to_pandas())):
+        with pytest.raises(ValueError, match="another order"):
+            model.audit(decisions, shuffled)
+        with pytest.raises(ValueError, match="another order"):
+            demur.reject_report(shuffled, decisions)
+    for labels in (shuffled.loc[decided.to_pandas().index], truth.reset_index(drop=True)):
+        assert model.audit(decided, labels) == model.audit(decided, y)

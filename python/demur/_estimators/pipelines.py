@@ -273,7 +273,7 @@ def audit(model: BaseEstimator, decisions: Decisions, y: ArrayLike | None = None
         The result of `demur.decide` for a whole batch, or for a random sample of it.
     y : array-like of shape (n_samples,), optional
         The true labels of those rows, which must be a random sample of accepted and rejected rows
-        alike.
+        alike. They are paired with the decisions by position.
 
     Returns
     -------

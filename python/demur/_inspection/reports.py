@@ -187,7 +187,8 @@ def reject_confusion_matrix(
     Parameters
     ----------
     y_true : array-like of shape (n_samples,)
-        The true labels.
+        The true labels, paired with the decisions by position. A pandas index that is the
+        decisions' index in another order raises a `ValueError`.
     decisions : Decisions
         The result of `decide` for the same rows.
     classes : array-like of shape (n_classes,), optional
@@ -245,7 +246,8 @@ def reject_report(
     Parameters
     ----------
     y_true : array-like of shape (n_samples,)
-        The true labels.
+        The true labels, paired with the decisions by position. A pandas index that is the
+        decisions' index in another order raises a `ValueError`.
     decisions : Decisions
         The result of `decide` for the same rows.
     classes : array-like of shape (n_classes,), optional

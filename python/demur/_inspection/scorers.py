@@ -31,7 +31,8 @@ class SearchScorer(Versioned):
         y_true: ArrayLike,
         sample_weight: ArrayLike | None = None,
     ) -> float:
-        decisions = decide(estimator, X)
+        # scikit-learn pairs X and y by position, whatever their indexes.
+        decisions = decide(estimator, X)._indexed(None)
         if isinstance(self.setting, MinCost):
             return -_mean_cost(self.setting, estimator, y_true, decisions, sample_weight)
         curve = error_reject_curve(

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from .._arrays.decisions import Decisions
 from .._validation.arrays import Array, checked_weights
 from .._validation.classes import Classes, is_unknown
+from .._validation.frames import expect_same_order
 from .._validation.labels import agree, as_labels, class_numbers, distinct, listed_classes
 
 
@@ -27,6 +28,7 @@ class Tally:
                 f"decisions must be the result of decide, not {type(decisions).__name__}"
             )
         if isinstance(decisions, Decisions):
+            expect_same_order(decisions._index, y_true, "y_true")
             decisions = decisions._computed()
         truth = as_labels(y_true, "y_true")
         label = as_labels(decisions.label, "decisions.label")

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .._arrays.decisions import Decisions
 from .._stored import Versioned, private_record, public
 from .._validation.classes import Classes
+from .._validation.frames import expect_same_order
 from .._validation.read_back import read_back_numbers
 from .drift import Change, Reference
 from .operating_point import OperatingPoint, Target, describe_interval
@@ -118,6 +119,7 @@ class Promise(Versioned):
         if y is None:
             return Audit(bool(changes), changes, len(decided))
 
+        expect_same_order(decisions._index, y, "y")
         # A label that the model never saw counts like the `unknown` label: wrong if accepted.
         numbers = read_back_numbers(y, self.classes.with_unknown, "y", True)
         truth = numbers.clip(max=len(self.classes))
@@ -173,8 +175,8 @@ class Audits:
             `Decisions.from_frame` reads them from a scored file.
         y : array-like of shape (n_samples,), optional
             The true labels of those rows, which must be a random sample of accepted and rejected
-            rows alike. A label that is not one of the classes counts as unknown, so its row is an
-            error if accepted.
+            rows alike. They are paired with the decisions by position. A label that is not one of
+            the classes counts as unknown, so its row is an error if accepted.
 
         Returns
         -------
@@ -185,7 +187,8 @@ class Audits:
         ------
         ValueError
             If `decisions` is empty or holds a class that the model does not have, or if the model
-            was loaded from a file of format 1.
+            was loaded from a file of format 1. Also if `y` has the pandas index of `decisions` in
+            another order.
 
         Examples
         --------

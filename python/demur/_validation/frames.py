@@ -1,5 +1,6 @@
 """Frames of any library, through Narwhals."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -130,3 +131,19 @@ def score_labels(X: "Rows") -> tuple[tuple[Hashable, ...], ...]:
 
 def _is_default_index(axis: Any) -> bool:
     return type(axis).__name__ == "RangeIndex" and (axis.start, axis.step) == (0, 1)
+
+
+def expect_same_order(index: Any, labels: "Rows", name: str) -> None:
+    """Refuses pandas `labels` whose index is the decisions' `index` in another order."""
+    own = index_of(labels)
+    if index is None or own is None or len(own) != len(index) or own.equals(index):
+        return
+    # Lists also compare indexes that differ only in their dtype.
+    given = own.tolist()
+    expected = index.tolist()
+    if given != expected and Counter(given) == Counter(expected):
+        raise ValueError(
+            f"{name} has the same index as the decisions, but in another order, and rows are "
+            f"paired by position. To align them, pass {name}.loc[decisions.to_pandas().index]; if "
+            f"the positions already match, pass {name}.to_numpy()"
+        )
