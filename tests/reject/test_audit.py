@@ -198,3 +198,17 @@ def test_labels_with_the_same_index_in_another_order_are_refused():
             demur.reject_report(shuffled, decisions)
     for labels in (shuffled.loc[decided.to_pandas().index], truth.reset_index(drop=True)):
         assert model.audit(decided, labels) == model.audit(decided, y)
+
+
+def test_the_advice_on_more_labels_is_given_for_each_rule():
+    decided = Decisions(np.zeros(30, int), np.zeros(30, bool), np.ones(30), np.ones(30, int))
+    y = (np.arange(30) < 3).astype(int)
+    at_target = fitted(MaxRisk(0.1)).audit(decided, y)
+    assert at_target.rows_needed is None and "would narrow the interval" in str(at_target)
+    no_rows = fitted(MaxMiss(0.1, labels=[3])).audit(decided, y)
+    assert no_rows.rows_needed is None and "more labelled rows" not in str(no_rows)
+
+    both = fitted([MaxRisk(0.11), MaxRisk(0.05, labels=[0])]).audit(decided, y)
+    loose, strict = str(both).splitlines()[-2:]
+    assert loose.startswith("MaxRisk(rate=0.11)") and loose.endswith("this rule holds.")
+    assert f"{both.rows_needed:,} more labelled rows would show that this rule is broken" in strict

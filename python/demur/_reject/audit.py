@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,8 +53,9 @@ class Audit(Versioned):
     verdict : str or None
         The worst of the verdicts.
     rows_needed : int or None
-        About how many more labelled rows would settle an undecided verdict if the rates stay as
-        they are, up to a billion. It is 0 if the verdict is settled.
+        About how many more labelled rows would settle `verdict` if the rates stay as they are. It
+        is 0 if the verdict is settled, and None if the sample gives no estimate, because a rate is
+        at its target or a rule applies to none of the rows.
 
     See Also
     --------
@@ -79,10 +81,6 @@ class Audit(Versioned):
                 share = describe_interval(self.risk, self.risk_interval)
                 risk = f"{share} of accepted rows are wrong."
             lines += [risk, *self._findings]
-        if self.rows_needed == _MOST_ROWS_NEEDED:
-            lines.append("The rate is too close to its target for more labels to settle it.")
-        elif self.rows_needed:
-            lines.append(f"About {self.rows_needed:,} more labelled rows would settle it.")
         return "\n".join(lines)
 
 
@@ -132,7 +130,7 @@ class Promise(Versioned):
         checks = [_Check(rule, rule.audit(sample, self.point), len(truth)) for rule in rules]
         verdicts = [check.verdict for check in checks]
         verdict = min(verdicts, key=_WORST_FIRST.index, default="holds")
-        needed = 0 if verdict != "undecided" else max(check.rows_needed() for check in checks)
+        needed = 0 if verdict != "undecided" else _rows_to_settle(checks)
         findings = tuple(map(str, checks))
         if len(new := np.flatnonzero(numbers == len(self.classes.with_unknown))):
             example = np.asarray(y)[new[:1]].tolist()[0]
@@ -220,21 +218,25 @@ class _Check:
     def verdict(self) -> str:
         return "holds" if self.target is None else _verdict(self.target.measured, self.target.limit)
 
-    def rows_needed(self) -> int:
+    @cached_property
+    def rows_needed(self) -> int | None:
+        """The further rows that would settle the verdict at the measured rate, if any would."""
         if self.target is None or self.verdict != "undecided":
             return 0
         measured = self.target.measured
-        # If the rule applies to no row, assume that the next such row is correct.
-        rate, n_bound = (measured.rate, measured.n_rows) if measured.n_rows else (0.0, 1.0)
         more = 1
-        while more < _MOST_ROWS_NEEDED:
-            if (
-                _verdict(Share(rate, n_bound * (1 + more / self.n_rows)), self.target.limit)
-                != "undecided"
-            ):
+        while measured.n_rows and more < _MOST_ROWS_NEEDED:
+            larger = Share(measured.rate, measured.n_rows * (1 + more / self.n_rows))
+            if _verdict(larger, self.target.limit) != "undecided":
                 return more
             more = math.ceil(1.1 * more)
-        return _MOST_ROWS_NEEDED
+            # More than two digits would overstate the precision.
+            more = round(more, 2 - len(str(more)))
+        return None
+
+    @property
+    def is_over_target(self) -> bool:
+        return self.target is not None and self.target.measured.rate > self.target.limit
 
     def __str__(self) -> str:
         opening = f"{self.rule}: {self.verdict}"
@@ -243,11 +245,33 @@ class _Check:
         measured = self.target.measured
         if not measured.n_rows:
             return (
-                f"{opening}; the rule applies to no row of this sample. Use a random sample of all "
-                "rows."
+                f"{opening}; the rule applies to no row of this sample. Label a larger random "
+                "sample of all rows."
             )
         found = describe_interval(measured.rate, measured.interval())
-        return f"{opening}; {found} {self.target.what}, against {percent(self.target.limit)}."
+        finding = f"{opening}; {found} {self.target.what}, against {percent(self.target.limit)}."
+        return f"{finding} {self._advice()}" if self.verdict == "undecided" else finding
+
+    def _advice(self) -> str:
+        if self.rows_needed is None:
+            return (
+                "More labels would narrow the interval, but the measured rate is at the target, so "
+                "there is no estimate of how many this rule needs."
+            )
+        outcome = "is broken" if self.is_over_target else "holds"
+        return (
+            f"If that rate stays the same, about {self.rows_needed:,} more labelled rows would "
+            f"show that this rule {outcome}."
+        )
+
+
+def _rows_to_settle(checks: list[_Check]) -> int | None:
+    """One broken rule settles the worst verdict. Otherwise every rule must be shown to hold."""
+    to_break = [check.rows_needed for check in checks if check.is_over_target and check.rows_needed]
+    if to_break:
+        return min(to_break)
+    to_hold = [check.rows_needed for check in checks if check.rows_needed is not None]
+    return max(to_hold) if len(to_hold) == len(checks) else None
 
 
 def _verdict(measured: Share, limit: float) -> str:
