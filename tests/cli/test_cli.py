@@ -13,6 +13,7 @@ import pytest
 from demur import Decisions, ECOCClassifier, MaxReject
 from demur._cli.main import main
 from sklearn.svm import LinearSVC
+from support import calibrated_probabilities, given
 
 LABELS = np.array(["=1+1", "@sum", "-5", "Ωмир"])
 COLUMNS = list("abcdefgh")
@@ -198,3 +199,11 @@ def test_show_as_a_module_and_without_scikit_learn(rows, model):
     ran = subprocess.run(command, capture_output=True, check=True, encoding="utf-8")
     assert "'a', 'b'" in ran.stdout and "Rule: MaxReject(rate=0.1)" in ran.stdout
     assert str(model.operating_point_) in ran.stdout and "sklearn" not in ran.stderr
+
+
+def test_show_says_that_the_rates_depend_on_the_unknown_rows(tmp_path, capsys):
+    proba, y = calibrated_probabilities(200, 0)
+    y[::10] = -1
+    demur.compile_model(given(proba, y, unknown=-1)).save(tmp_path / "model.npz")
+    assert main(["show", str(tmp_path / "model.npz")]) == 0
+    assert "the same share of -1 rows" in capsys.readouterr().out

@@ -1,5 +1,6 @@
 """How `calibrate` reads its rows: in place, in blocks, and beside other threads."""
 
+import pickle
 import threading
 
 import numpy as np
@@ -78,3 +79,16 @@ def test_calibrating_while_another_thread_decides():
     finally:
         done.set()
         thread.join()
+
+
+def test_the_operating_point_prints_the_share_of_unknown_rows():
+    proba, y = calibrated_probabilities(2000, 0)
+    is_unknown = np.arange(2000) % 20 == 0
+    y[is_unknown] = -1
+    model = given(proba, y, MaxReject(0.2), unknown=-1)
+    for same in (model, pickle.loads(pickle.dumps(model)), model.with_reject(None)):
+        assert "assume that 5.0% of rows are -1" in str(same.operating_point_)
+    rates = np.where(is_unknown, 0.05 / 0.3, 0.95 / 0.7)
+    model.calibrate(proba, y, sampling_rate=rates / rates.max())
+    assert "assume that 30.0% of rows are -1" in str(model.operating_point_)
+    assert "assume" not in str(model.calibrate(proba).operating_point_)

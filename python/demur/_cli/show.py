@@ -22,4 +22,11 @@ def describe_model(model: CompiledModel) -> str:
     for label, threshold in point.class_thresholds.items():
         lines.append(f"A prediction of {label!r} needs a confidence of {threshold:.6g}.")
     rules = ", ".join(map(str, RuleList(model.rule).given))
-    return "\n".join([*lines, f"Rule: {rules or 'none'}", str(point)])
+    lines += [f"Rule: {rules or 'none'}", str(point)]
+    unknown = model._stated().classes.unknown
+    if unknown is not None:
+        lines.append(
+            f"The reject rate and the error rate assume the same share of {unknown!r} rows as "
+            "among the held-out rows. The estimator's operating_point_ prints that share."
+        )
+    return "\n".join(lines)

@@ -264,7 +264,13 @@ class SelectiveClassifier(
 
     def _adopt(self, fitted: FittedModel) -> None:
         self._fitted = fitted
-        self.operating_point_ = fitted.operation.point
+        self.operating_point_ = fitted.point
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        if "_fitted" in self.__dict__:
+            # A pickled operating point lacks the share of unknown rows.
+            self._adopt(self._fitted)
 
     def calibrate(
         self,

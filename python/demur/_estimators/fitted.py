@@ -9,6 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from .._decoding.base import Candidate
 from .._reject.audit import Promise
 from .._reject.drift import Reference
+from .._reject.operating_point import OperatingPoint
 from .._reject.outcomes import Outcomes
 from .._reject.rule_list import Reject, RuleList
 from .._runtime.predictor import Predictor
@@ -53,6 +54,15 @@ class FittedModel(Versioned):
     @cached_property
     def predictor(self) -> Predictor:
         return Predictor(self.features, self.classes.labels, self.stages, self.scorer.engine.score)
+
+    @cached_property
+    def point(self) -> OperatingPoint:
+        """The operating point, with the share of unknown rows that its rates assume."""
+        outcomes = self.operation.chosen.outcomes
+        if self.classes.unknown is None or outcomes.detail != "classes":
+            return self.operation.point
+        share = outcomes.share(outcomes.truth == len(self.classes), outcomes.everything)
+        return self.operation.point._assuming(self.classes.unknown, share.rate)
 
     @cached_property
     def promise(self) -> Promise:

@@ -1,8 +1,10 @@
 """A model's threshold, and the rates that it gave on held-out rows."""
 
+import copy
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import Self
 
 from .._stored import Versioned, private_record, public
 from .shares import Share, percent
@@ -37,7 +39,8 @@ class OperatingPoint(Versioned):
     """A threshold, and the reject rate and error rates that it gave on held-out rows.
 
     Print it for a summary in words. Unless a rule has a `confidence_level`, the rates are
-    estimates, which hold on average for new rows like the held-out ones.
+    estimates, which hold on average for new rows like the held-out ones. For an estimator with
+    an `unknown` label, the summary gives the share of such rows that the rates assume.
 
     Attributes
     ----------
@@ -86,6 +89,19 @@ class OperatingPoint(Versioned):
     class_thresholds: dict[Hashable, float] = field(default_factory=dict)
     targets: tuple[Target, ...] = field(default=(), repr=False)
 
+    # This is no field, so it is not stored: an estimator derives it from its held-out rows.
+    _assumption = ""
+
+    def _assuming(self, unknown: Hashable, share: float) -> Self:
+        """A copy that also prints the `share` of held-out rows with the `unknown` label."""
+        point = copy.copy(self)
+        sentence = (
+            f"The reject rate and the error rate assume that {percent(share)} of rows are "
+            f"{unknown!r}, as among the held-out rows."
+        )
+        object.__setattr__(point, "_assumption", sentence)
+        return point
+
     def __str__(self) -> str:
         guaranteed = self.confidence_level is not None and self.reject < 1
         opening = "Measured on" if guaranteed else "An estimate from"
@@ -100,6 +116,8 @@ class OperatingPoint(Versioned):
             lines.append(
                 f"The target is a guarantee, with {_exactly(self.confidence_level)} confidence."
             )
+        if self._assumption:
+            lines.append(self._assumption)
         return "\n".join(lines)
 
     def _describe_rates(self) -> str:
