@@ -207,3 +207,14 @@ def test_show_says_that_the_rates_depend_on_the_unknown_rows(tmp_path, capsys):
     demur.compile_model(given(proba, y, unknown=-1)).save(tmp_path / "model.npz")
     assert main(["show", str(tmp_path / "model.npz")]) == 0
     assert "the same share of -1 rows" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["texts.csv", "texts.parquet"])
+def test_raw_texts_must_be_vectorised_first(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    demur.compile_model(given(*calibrated_probabilities(200, 0))).save("model.npz")
+    write = pd.DataFrame.to_csv if name.endswith("csv") else pd.DataFrame.to_parquet
+    for cells, message in ((["lost card", "hello"], "vectorise"), ([0.5, 1.5], "by position")):
+        write(pd.DataFrame({"text": cells}), name, index=False)
+        assert main(["score", "model.npz", name, "out.csv"]) == 1
+        assert message in capsys.readouterr().err

@@ -36,3 +36,12 @@ def test_steps_must_keep_the_rows(step):
 def test_a_frame_of_one_text_is_refused_too():
     with pytest.raises(ValueError, match="column names"):
         demur.decide(router(TfidfVectorizer()), FRAME[:1])
+
+
+def test_the_last_step_alone_asks_for_vectorised_texts():
+    served = demur.compile_model(router(TfidfVectorizer())[-1])
+    for texts in (FRAME["text"], FRAME["text"].tolist(), FRAME, "topic1 word2"):
+        with pytest.raises(ValueError, match="vectorise the texts first"):
+            served.decide(texts)
+    with pytest.raises(ValueError, match="reshape"):
+        served.decide(np.zeros(served.n_features))

@@ -43,3 +43,11 @@ def is_number(text: str | None) -> bool:
     except pa.ArrowInvalid:
         return False
     return True
+
+
+def is_text(cell: object) -> bool:
+    """Whether a cell is a text that `as_numbers` cannot read."""
+    if not isinstance(cell, str):
+        return False
+    word = cell.strip().lower()
+    return word not in _MISSING.to_pylist() + _FLAGS.to_pylist() and not is_number(word)

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .._runtime.compiled_model import CompiledModel
-from .._validation.arrays import DOUBLE, Array
+from .._validation.arrays import DOUBLE, VECTORISE_FIRST, Array
 from .._validation.float_type import float_type
-from .cells import as_numbers, is_number
+from .cells import as_numbers, is_number, is_text
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 _LONGEST_HEADER = 1 << 20
@@ -107,7 +107,7 @@ class Reader:
         file = pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
         schema = file.schema_arrow
         index = (schema.pandas_metadata or {}).get("index_columns", [])
-        features = self._features(schema.names, index)
+        features = self._features(schema.names, index, file.iter_batches(1))
         wanted = list(dict.fromkeys([*features, *self.keep]))
         dtype = _float_type_of(file, features, size)
         batches = file.iter_batches(size, columns=wanted, use_threads=False)
@@ -131,9 +131,11 @@ class Reader:
         if first is None:
             raise ValueError("it is empty and has no header row")
         place, names = self._header(first)
-        features = self._features(names, [name for name in names[:1] if name in _INDEX_NAMES])
-        named = (batch.rename_columns(names) for batch in chain([first[place + 1 :]], batches))
-        return _OpenFile(features, DOUBLE, first.rename_columns(names).schema, named)
+        index = [name for name in names[:1] if name in _INDEX_NAMES]
+        body = first[place + 1 :].rename_columns(names)
+        features = self._features(names, index, [body])
+        named = chain([body], (batch.rename_columns(names) for batch in batches))
+        return _OpenFile(features, DOUBLE, body.schema, named)
 
     def _header(self, batch: pa.RecordBatch) -> tuple[int, list[str]]:
         """The place of the header row, and its names. A spreadsheet pads a title to a whole row."""
@@ -150,8 +152,10 @@ class Reader:
             raise ValueError("its first row holds numbers; add a header row that names the columns")
         return 0, rows[0]
 
-    def _features(self, names: list[str], index: list[str]) -> list[str]:
-        """The file's columns that the model reads, in its order."""
+    def _features(
+        self, names: list[str], index: list[str], head: Iterable[pa.RecordBatch]
+    ) -> list[str]:
+        """The file's columns that the model reads, in its order. Only an error reads `head`."""
         features = list(self.model.feature_names or ())
         if missing := [name for name in [*features, *self.keep] if name not in names]:
             is_unsplit = len(names) == 1 and any(name in names[0] for name in missing)
@@ -167,6 +171,8 @@ class Reader:
         others = [name for name in columns if name not in self.keep]
         if len(others) == self.model.n_features:
             return others
+        if len(others) < self.model.n_features and (texts := _text_columns(head, others)):
+            raise ValueError(f"it holds text in {_some(texts)}, but {VECTORISE_FIRST}")
         raise ValueError(
             f"the model has no feature names and takes {self.model.n_features} columns by "
             f"position, but the file has {len(others)} that are not in --keep: {_some(others)}"
@@ -196,6 +202,12 @@ def _float_type_of(file: pq.ParquetFile, features: list[str], size: int) -> np.d
             values = column.to_numpy(zero_copy_only=False)
             extremes.append(np.array([values.min(initial=0), values.max(initial=0)]))
     return float_type(dtypes, extremes)
+
+
+def _text_columns(head: Iterable[pa.RecordBatch], names: list[str]) -> list[str]:
+    """Those of `names` whose cell in the first row is a text."""
+    rows = next((batch[:1].to_pylist() for batch in head), [])
+    return [name for row in rows for name in names if is_text(row[name])]
 
 
 def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:

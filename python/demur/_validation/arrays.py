@@ -16,6 +16,10 @@ SINGLE = np.dtype(np.float32)
 DOUBLE = np.dtype(np.float64)
 HALF = np.dtype(np.float16)
 _SIGNS = np.dtype(np.int8)
+VECTORISE_FIRST = (
+    "the model takes numbers; vectorise the texts first, with the vectoriser or the embedding "
+    "model that it was trained behind"
+)
 
 
 def is_sparse(values: object) -> bool:
@@ -53,6 +57,22 @@ def expect_no_dates(values: Rows, name: str) -> None:
         )
 
 
+def holds_text(values: Rows) -> bool:
+    """Whether the first entries include a text that does not spell a number."""
+    if getattr(getattr(values, "dtype", None), "kind", "O") not in "OUT":
+        return False
+    first = np.asarray(values).ravel()[:100].tolist()
+    return any(isinstance(value, str) and not _spells_number(value) for value in first)
+
+
+def _spells_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
 def expect_dimensions(array: Rows, name: str, ndim: int) -> None:
     if len(array.shape) == ndim:
         return
@@ -60,6 +80,8 @@ def expect_dimensions(array: Rows, name: str, ndim: int) -> None:
         raise TypeError(
             f"{name} must be an array or a frame in memory, not {type(array.item()).__name__}"
         )
+    if name == "X" and holds_text(array):
+        raise ValueError(f"X holds text, but {VECTORISE_FIRST}")
     advice = "."
     if name in ("X", "scores"):
         advice = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._stored import Versioned, private_record
-from .arrays import Rows, as_array, expect_dimensions, expect_unmasked
+from .arrays import VECTORISE_FIRST, Rows, as_array, expect_dimensions, expect_unmasked, holds_text
 from .frames import are_shuffled_numbers, as_frame, column_labels, is_pandas_frame, take_columns
 
 
@@ -55,6 +55,9 @@ class Features(Versioned):
             if len(X.shape) < 2 or (len(X.shape) > 2 and not keep_lists):
                 expect_dimensions(X, "X", 2)
             found = X.shape[1]
+        # A learner that is called may take texts among its features.
+        if found < self.count and not keep_lists and holds_text(X):
+            raise ValueError(f"X holds text, but {VECTORISE_FIRST}")
         if found != self.count:
             raise ValueError(
                 f"X has {found} features, but demur is expecting {self.count} features as input"
