@@ -6,6 +6,7 @@ import demur
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from demur import ECOCClassifier, MinCost, RejectClassifier
 from demur._training.inputs import expect_plain_rows
@@ -184,3 +185,38 @@ def test_one_row_of_other_data():
         assert one_row(row, features_of(frame)).rows(named=True) == [{"pet": "big cat", "*": 2}]
     texts = pd.DataFrame({"pet": ["ant", None], "amount": [1.0, 2]})
     assert one_row(texts.iloc[1], features_of(texts)).dtypes.tolist() == [object, float]
+
+
+@pytest.mark.parametrize("learner", [RidgeClassifier(), KNeighborsClassifier()])
+@pytest.mark.parametrize("steps", [[], [StandardScaler()]])
+def test_an_error_about_nan_names_the_column_and_the_remedy(learner, steps):
+    frame = pd.DataFrame(X, columns=PETS)
+    model = make_pipeline(*steps, ECOCClassifier(learner, cv=2)).fit(frame, Y)
+    frame.loc[7, "dog"] = np.nan
+    for rows in (frame, iter([frame]), pl.from_pandas(frame), frame.astype("Float64")):
+        with pytest.raises(ValueError, match=r"Row 7 .* in 'dog'.*invalid=.reject"):
+            demur.decide(model, rows)
+
+
+def test_the_remedy_is_named_only_where_it_helps():
+    model = ECOCClassifier(RidgeClassifier()).fit(X, Y)
+    gap = [[0.0, np.nan, 1.0]]
+    for rows in (gap, np.array(gap), sparse.coo_array(gap)):
+        with pytest.raises(ValueError, match=r"row 0.*invalid=.reject"):
+            model.decide(rows)
+    with pytest.raises(ValueError, match=r"convert or fill that value$"):
+        model.decide(np.array([[0.0, "cat", 1.0]], object))
+
+
+@pytest.mark.parametrize("name", [None, "id"])
+def test_an_index_that_arrow_stores_is_no_feature(name):
+    frame = pd.DataFrame(X, columns=PETS, index=pd.Index(np.arange(90) ** 2, name=name))
+    model = ECOCClassifier(RidgeClassifier()).fit(frame, Y)
+    by_position = demur.compile_model(ECOCClassifier(RidgeClassifier()).fit(X, Y))
+    for table in (pa.Table.from_pandas(frame), pa.RecordBatch.from_pandas(frame)):
+        assert_same(model.decide(table), model.decide(frame))
+        assert_same(by_position.decide(table), by_position.decide(X))
+    with pytest.raises(ValueError, match=r"it has the extra columns \['eel'\];"):
+        model.decide(pa.Table.from_pandas(frame.assign(eel=1.0)))
+    with pytest.raises(ValueError, match=r"it lacks \['ant'\];"):
+        model.decide(frame[PETS[1:]])

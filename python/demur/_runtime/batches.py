@@ -7,6 +7,7 @@ import numpy as np
 
 from .._arrays.decisions import Decisions, refusals
 from .._validation.arrays import Array, Rows
+from .._validation.missing import add_advice_on_invalid
 from .partitions import decide_partitions
 from .request import Request, as_request
 
@@ -84,7 +85,12 @@ class DecidesInBatches:
             # An xarray has this method even if it is in memory, and then has no graph.
             if hasattr(type(X), "__dask_graph__") and X.__dask_graph__() is not None:
                 return decide_partitions(self, X, request._replace(n_threads=n_threads or 1))
-        return self._decide(X, request)
+        try:
+            return self._decide(X, request)
+        except ValueError as error:
+            if not request.rejects_invalid:
+                add_advice_on_invalid(error, X)
+            raise
 
     def decide_batches(
         self,
@@ -127,6 +133,8 @@ class DecidesInBatches:
             try:
                 decisions = self._decide(batch, request)
             except (TypeError, ValueError) as error:
+                if isinstance(error, ValueError) and not request.rejects_invalid:
+                    add_advice_on_invalid(error, batch)
                 error.add_note(
                     f"This happened in batch {number}; row numbers count from its start."
                 )

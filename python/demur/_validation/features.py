@@ -7,7 +7,14 @@ import numpy as np
 
 from .._stored import Versioned, private_record
 from .arrays import VECTORISE_FIRST, Rows, as_array, expect_dimensions, expect_unmasked, holds_text
-from .frames import are_shuffled_numbers, as_frame, column_labels, is_pandas_frame, take_columns
+from .frames import (
+    are_shuffled_numbers,
+    as_frame,
+    column_labels,
+    is_pandas_frame,
+    stored_index,
+    take_columns,
+)
 
 
 @private_record
@@ -37,6 +44,9 @@ class Features(Versioned):
         if labels is not None:
             if labels == (self.names or self.labels):
                 return X
+            if index := self._spare_index(X, labels):
+                places = [place for place, label in enumerate(labels) if label not in index]
+                return self.arrange(take_columns(X, places), keep_lists)
             if self._is_matched_by_name(labels):
                 return take_columns(X, self._places(labels))
             if are_shuffled_numbers(labels):
@@ -64,6 +74,14 @@ class Features(Versioned):
             )
         return X
 
+    def _spare_index(self, X: Rows, labels: tuple[Hashable, ...]) -> list[str]:
+        """The columns of a stored pandas index that the model was not fitted on."""
+        if self.names is None and len(labels) == self.count:
+            return []
+        return [
+            name for name in stored_index(X) if name in labels and name not in (self.names or ())
+        ]
+
     def _is_matched_by_name(self, labels: tuple[Hashable, ...]) -> bool:
         fitted = self.names or self.labels
         if fitted is None:
@@ -82,9 +100,13 @@ class Features(Versioned):
         if place.keys() != set(fitted) or not len(place) == len(labels) == len(fitted):
             missing = [name for name in fitted if name not in place]
             extra = [name for name in place if name not in fitted]
+            faults = [f"lacks {missing}"] if missing else []
+            if extra:
+                faults.append(f"has the extra columns {extra}")
+            fault = " and ".join(faults) or "repeats a column"
             raise ValueError(
-                f"the columns of X differ from the model's feature names: it lacks {missing} and "
-                f"has the extra columns {extra}; select exactly the fitted features, each once"
+                f"the columns of X differ from the model's feature names: it {fault}; select "
+                "exactly the fitted features, each once"
             )
         return [place[name] for name in fitted]
 

@@ -100,6 +100,14 @@ def take_columns(X: "Rows", places: Sequence[int]) -> "Rows":
     return frame[:, list(places)].to_native()
 
 
+def stored_index(X: "Rows") -> list[str]:
+    """The columns in which an Arrow table keeps the index of the pandas frame that it came from."""
+    schema = X.schema if hasattr(type(X), "column_names") and hasattr(X, "schema") else None
+    metadata = getattr(schema, "pandas_metadata", None) or {}
+    # A range is described by a dict, and has no column.
+    return [name for name in metadata.get("index_columns", []) if isinstance(name, str)]
+
+
 def date_columns(X: "Rows") -> list[Hashable]:
     """The labels of the columns that hold dates, times or durations."""
     if isinstance(X, np.ndarray):
