@@ -143,3 +143,12 @@ def test_empty_batches_give_empty_results():
     assert error_reject_curve([], [], []).area() == 0
     assert demur.trimmed_loss_hull([], none, code, np.zeros((1, 3, 2))).reject.shape == (0,)
     assert rate_bands([], none, code, []).shape == (0, 3, 2)
+
+
+def test_a_single_set_of_bands_needs_a_first_axis():
+    arguments = [0, 1, 0, 1], [[-2], [-0.5], [0.5], [2]], SIDES
+    bands = rate_bands(*arguments, 0.0)
+    assert bands[0, 0] > bands[0, 1]
+    with pytest.raises(ValueError, match=r"bands\[None\]"):
+        demur.trimmed_loss_hull(*arguments, bands)
+    assert demur.trimmed_loss_hull(*arguments, bands[None]).reject[0] == 0

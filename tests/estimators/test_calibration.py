@@ -1,6 +1,7 @@
 """How `calibrate` reads its rows: in place, in blocks, and beside other threads."""
 
 import pickle
+import re
 import threading
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from demur import (
     ECOCClassifier,
     MaxReject,
+    MaxRisk,
     RejectClassifier,
 )
 from sklearn.linear_model import RidgeClassifier
@@ -92,3 +94,10 @@ def test_the_operating_point_prints_the_share_of_unknown_rows():
     model.calibrate(proba, y, sampling_rate=rates / rates.max())
     assert "assume that 30.0% of rows are -1" in str(model.operating_point_)
     assert "assume" not in str(model.calibrate(proba).operating_point_)
+
+
+def test_a_guarantee_prints_the_one_sided_bound_that_meets_it():
+    model = given(*calibrated_probabilities(2000, 0), MaxRisk(0.1, confidence_level=0.95))
+    line = str(model.operating_point_).splitlines()[1]
+    bound = re.search(r"one-sided upper bound of ([\d.]+)%", line)[1]
+    assert 100 * model.operating_point_.risk < float(bound) <= 10

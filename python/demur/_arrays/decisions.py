@@ -103,7 +103,8 @@ class Decisions(_Extras):
     ----------
     label : ndarray of shape (n_samples,)
         The predicted class, with the dtype of the model's classes. A rejected row has one too; only
-        `rejected` marks a rejection.
+        `rejected` marks a rejection. NumPy cuts a text that you assign here to the length of the
+        longest class, so to add a label such as "needs review", use `np.where` or `to_pandas`.
     rejected : ndarray of bool of shape (n_samples,)
         Whether the row is rejected, and so goes to review.
     confidence : ndarray of shape (n_samples,)

@@ -97,7 +97,9 @@ def cost_bands(
     code : array-like of shape (n_classes, n_learners)
         The code matrix, with entries -1, 0 and +1.
     costs : Costs or array-like of shape (n_learners, 4)
-        The costs of errors and abstentions, for all learners or for each one.
+        The costs of errors and abstentions, for all learners or for each one. The columns of an
+        array are in the order of `Costs`: `false_negative`, `false_positive`, `reject_positive`
+        and `reject_negative`.
     sample_weight : array-like of shape (n_samples,), optional
         Row weights. A row with weight w counts as w copies of that row.
     n_threads : int, optional
@@ -165,7 +167,8 @@ def rate_bands(
     Returns
     -------
     ndarray of shape (n_learners, 2) or (n_rates, n_learners, 2)
-        The low and the high end of each band, for one rate or for each of several.
+        The low and the high end of each band, for one rate or for each of several. Where a learner
+        abstains on no row, the band is empty: `low` is just above `high`.
 
     See Also
     --------
@@ -437,7 +440,7 @@ def trimmed_loss_hull(
         The code matrix, with entries -1, 0 and +1.
     bands : array-like of shape (n_sets, n_learners, 2)
         The sets of abstention bands, as from `rate_bands` with several rates. A score inside its
-        band counts as 0.
+        band counts as 0. For a single set, pass `bands[None]`.
     loss : str, default="hinge"
         The loss of the margin z, which is a score times its code entry: "hinge" is max(0, 1 - z),
         "hamming" is 1 - sign(z), "linear" is 1 - z, "quadratic" is (1 - z)^2, "exponential" is
@@ -467,7 +470,13 @@ def trimmed_loss_hull(
     array([0. , 0.5, 1. ])
     """
     decoding = as_decoding(code, loss, weights, True)
-    sets = as_doubles(bands, "bands", 3)
+    sets = as_array(bands, "bands")
+    if sets.ndim == 2:
+        raise ValueError(
+            f"bands has shape {sets.shape}, but must hold several sets of bands; for a single "
+            "set, pass bands[None]"
+        )
+    sets = as_doubles(sets, "bands", 3)
     if sets.shape[1] != decoding[0].shape[1]:
         raise ValueError(
             f"bands has shape {sets.shape}, but needs {decoding[0].shape[1]} bands in each set"

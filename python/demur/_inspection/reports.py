@@ -37,6 +37,9 @@ class RejectReport(Versioned):
         The fraction of each true class that is accepted.
     risk : ndarray of shape (n_classes,)
         The fraction of each true class's accepted rows that are predicted wrongly.
+    answer_risk : ndarray of shape (n_classes,)
+        The fraction of each predicted class's accepted rows that are wrong. An answer is a
+        prediction.
     total_coverage : float
         The fraction of all rows that are accepted.
     total_risk : float

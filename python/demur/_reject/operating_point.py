@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from .._stored import Versioned, private_record, public
-from .shares import Share, percent
+from .shares import Share, percent, upper_bound
 
 
 @public
@@ -134,11 +134,21 @@ def _describe_target(target: Target) -> str:
     kind = "Target, on average"
     if target.confidence_level is not None:
         kind = f"Guarantee, with {_exactly(target.confidence_level)} confidence"
+    return f"{kind}: at most {_exactly(target.limit)} {target.what}; {_describe_measured(target)}."
+
+
+def _describe_measured(target: Target) -> str:
     measured = target.measured
-    found = "it applies to no accepted held-out row"
-    if not math.isnan(measured.rate):
-        found = f"measured {describe_interval(measured.rate, measured.interval())}"
-    return f"{kind}: at most {_exactly(target.limit)} {target.what}; {found}."
+    if math.isnan(measured.rate):
+        return "it applies to no accepted held-out row"
+    if target.confidence_level is None:
+        return f"measured {describe_interval(measured.rate, measured.interval())}"
+    count = measured.rate * measured.n_rows
+    bound = float(upper_bound(count, measured.n_rows, target.confidence_level))
+    found = f"measured {percent(measured.rate)}, with a one-sided upper bound of {percent(bound)}"
+    if bound <= target.limit < measured.interval()[1]:
+        return f"{found} (a two-sided 95% interval reaches higher)"
+    return found
 
 
 def describe_interval(rate: float, interval: tuple[float, float]) -> str:

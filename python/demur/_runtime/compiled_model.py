@@ -40,6 +40,12 @@ class CompiledModel(Versioned, DecidesInBatches, Audits):
         matched by name. An array is always read by position.
     n_features : int
         The number of input columns.
+    threshold : float
+        The confidence below which rows are rejected.
+    rule : rule, list of rules or None
+        The estimator's `reject`.
+    operating_point : OperatingPoint or None
+        The estimator's threshold and held-out rates. It is None in a file of format 1.
 
     See Also
     --------
