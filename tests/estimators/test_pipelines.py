@@ -4,7 +4,7 @@ import demur
 import numpy as np
 import pandas as pd
 import pytest
-from demur import MaxReject, RejectClassifier
+from demur import ECOCClassifier, MaxReject, RejectClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
@@ -45,3 +45,12 @@ def test_the_last_step_alone_asks_for_vectorised_texts():
             served.decide(texts)
     with pytest.raises(ValueError, match="reshape"):
         served.decide(np.zeros(served.n_features))
+
+
+@pytest.mark.filterwarnings("ignore:X has feature names")
+@pytest.mark.parametrize("wrapper", [RejectClassifier, ECOCClassifier])
+def test_a_wrapped_pipeline_must_keep_the_rows(wrapper):
+    model = wrapper(make_pipeline(TfidfVectorizer(), LogisticRegression()), cv=2)
+    model.fit(FRAME["text"], Y)
+    with pytest.raises(ValueError, match=r'60 rows.* into 1,.*frame\["text"\]'):
+        model.decide(FRAME)

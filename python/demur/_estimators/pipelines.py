@@ -16,14 +16,13 @@ from .._reject.audit import Audit, Audits
 from .._runtime.batches import DecidesInBatches
 from .._runtime.request import Request
 from .._stored import public
+from .._training.inputs import ONE_COLUMN, expect_same_rows
 from .._validation.arrays import Array, Rows, count_rows
 from .._validation.frames import column_labels, index_of
 from .._validation.missing import apply_to_valid_rows
 from .base import SelectiveClassifier
 from .ecoc import ECOCClassifier
 from .leakage import expect_unseen_by_steps
-
-_ONE_COLUMN = 'pass one column, as in frame["text"], not frame[["text"]]'
 
 
 def unwrap(model: BaseEstimator) -> tuple[list[tuple[str, BaseEstimator]], BaseEstimator]:
@@ -73,23 +72,15 @@ def transform(model: BaseEstimator, X: Rows) -> Rows:
         if hasattr(step, "build_analyzer") and column_labels(rows) is not None:
             raise ValueError(
                 f"the step {name!r} takes texts, but got a frame and would read its column names "
-                f"as the rows; {_ONE_COLUMN}"
+                f"as the rows; {ONE_COLUMN}"
             )
         # A sampler has no transform, and acts only while fitting.
         rows = rows if hasattr(step, "fit_resample") else step.transform(rows)
-    if rows is not X:
-        _expect_same_count(X, rows)
-    return rows
-
-
-def _expect_same_count(X: Rows, transformed: Rows) -> None:
     n_given = _known_count(X)
-    n_found = _known_count(transformed)
-    if n_given is not None and n_found is not None and n_given != n_found:
-        raise ValueError(
-            f"X has {n_given:,} rows, but the pipeline's steps turned them into {n_found:,}, and "
-            f"each step must keep every row. If a step takes texts, {_ONE_COLUMN}"
-        )
+    n_found = _known_count(rows)
+    if n_given is not None and n_found is not None:
+        expect_same_rows(n_given, n_found)
+    return rows
 
 
 def _known_count(X: Rows) -> int | None:

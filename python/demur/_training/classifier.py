@@ -19,7 +19,13 @@ from .._validation.labels import class_numbers
 from .answers import expect_answers_follow_scores
 from .column_learners import is_linear
 from .data import TrainingData
-from .inputs import copy_rows, expect_plain_rows, may_overwrite_rows, with_sorted_indices
+from .inputs import (
+    copy_rows,
+    expect_plain_rows,
+    expect_same_rows,
+    may_overwrite_rows,
+    with_sorted_indices,
+)
 from .log_proba import has_exact_log_proba, log_proba, margin_link
 from .parts import all_parts, will_have
 from .routing import fit_learner
@@ -108,6 +114,7 @@ class ClassifierScorer(Scorer):
             return table
         known = self.known
         given = self._own_scores(self.estimator_input(X))
+        expect_same_rows(len(table), len(given))
         if given.shape[1] != len(known):
             raise ValueError(
                 f"the estimator gives {given.shape[1]} scores per row for {len(known)} classes; it "

@@ -15,7 +15,7 @@ from .._runtime.engine import Engine
 from .._runtime.stages import Columns, KernelColumns, LinearColumns
 from .._stored import Versioned, private_record
 from .._validation.arrays import Array, Rows, as_array, count_rows, expect_finite, is_sparse
-from .inputs import copy_rows, expect_plain_rows, may_overwrite_rows
+from .inputs import copy_rows, expect_plain_rows, expect_same_rows, may_overwrite_rows
 from .scorer import Scorer
 from .wide_rows import sparsify, stack_used_features
 
@@ -108,9 +108,11 @@ class ColumnLearners(Scorer):
             rows = X if self.kernel_rows is None else X[:, self.kernel_rows[column]]
             rows = copy_rows(rows) if self._may_overwrite_rows else rows
             if hasattr(learner, "decision_function"):
-                scores[:, column] = np.ravel(learner.decision_function(rows))
+                own = np.ravel(learner.decision_function(rows))
             else:
-                scores[:, column] = 2 * learner.predict_proba(rows)[:, 1] - 1
+                own = 2 * learner.predict_proba(rows)[:, 1] - 1
+            expect_same_rows(len(scores), len(own))
+            scores[:, column] = own
         expect_finite(scores, "a learner's score", first_row)
         return scores
 

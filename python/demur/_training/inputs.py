@@ -13,6 +13,7 @@ from .parts import all_parts, is_from, runs_own_code
 
 # The parts of scikit-learn that can drop a column of dates, or make features of it.
 _READ_DATES = (ColumnTransformer, FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
+ONE_COLUMN = 'pass one column, as in frame["text"], not frame[["text"]]'
 
 
 def expect_plain_rows(X: Rows, estimator: BaseEstimator | Sequence[BaseEstimator] | str) -> None:
@@ -20,6 +21,15 @@ def expect_plain_rows(X: Rows, estimator: BaseEstimator | Sequence[BaseEstimator
     expect_unmasked(X, "X")
     if date_columns(X) and not any(map(_may_read_dates, all_parts(estimator))):
         expect_no_dates(X, "X")
+
+
+def expect_same_rows(n_given: int, n_found: int) -> None:
+    """Refuses steps that lose or add rows, as a vectoriser does that reads a frame's names."""
+    if n_found != n_given:
+        raise ValueError(
+            f"X has {n_given:,} rows, but the model's steps turned them into {n_found:,}, and each "
+            f"step must keep every row. If a step takes texts, {ONE_COLUMN}"
+        )
 
 
 def _may_read_dates(part: BaseEstimator) -> bool:
