@@ -194,7 +194,7 @@ def test_an_error_about_nan_names_the_column_and_the_remedy(learner, steps):
     model = make_pipeline(*steps, ECOCClassifier(learner, cv=2)).fit(frame, Y)
     frame.loc[7, "dog"] = np.nan
     for rows in (frame, iter([frame]), pl.from_pandas(frame), frame.astype("Float64")):
-        with pytest.raises(ValueError, match=r"Row 7 .* in 'dog'.*invalid=.reject"):
+        with pytest.raises(ValueError, match=r"Row 7 .* in column 'dog'.*invalid=.reject"):
             demur.decide(model, rows)
 
 

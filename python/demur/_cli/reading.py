@@ -206,7 +206,7 @@ def _float_type_of(file: pq.ParquetFile, features: list[str], size: int) -> np.d
 
 def _text_columns(head: Iterable[pa.RecordBatch], names: list[str]) -> list[str]:
     """Those of `names` whose cell in the first row is a text."""
-    rows = next((batch[:1].to_pylist() for batch in head), [])
+    rows: list[dict[str, object]] = next((batch[:1].to_pylist() for batch in head), [])
     return [name for row in rows for name in names if is_text(row[name])]
 
 

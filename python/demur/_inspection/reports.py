@@ -25,7 +25,8 @@ class RejectReport(Versioned):
     """Coverage and error rates by predicted and by true class, as returned by `reject_report`.
 
     Print it for tables with the worst class first; a notebook shows them as HTML. The arrays are in
-    the order of `classes`, and a rate over no rows is NaN.
+    the order of `classes`, and a rate over no rows is NaN. The property `answer_risk` is the risk
+    by predicted class: an answer is a prediction.
 
     Attributes
     ----------
@@ -37,9 +38,6 @@ class RejectReport(Versioned):
         The fraction of each true class that is accepted.
     risk : ndarray of shape (n_classes,)
         The fraction of each true class's accepted rows that are predicted wrongly.
-    answer_risk : ndarray of shape (n_classes,)
-        The fraction of each predicted class's accepted rows that are wrong. An answer is a
-        prediction.
     total_coverage : float
         The fraction of all rows that are accepted.
     total_risk : float

@@ -55,7 +55,9 @@ def add_advice_on_invalid(error: ValueError, X: Rows) -> None:
     sentences = [message.rstrip(". \n")]
     if (labels := column_labels(X)) is not None:
         names = ", ".join(repr(labels[place]) for place in places[:8])
-        sentences.append(f"Row {row} of the frame has a missing or infinite value in {names}")
+        sentences.append(
+            f"Row {row} of the frame has a missing or infinite value in column {names}"
+        )
     sentences.append('To send such rows to review, pass invalid="reject" to decide.')
     error.args = (". ".join(sentences),)
 
