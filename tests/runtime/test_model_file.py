@@ -102,6 +102,20 @@ def test_values_that_no_fit_gives_are_refused(saved, change):
         load_model(saved)
 
 
+def rewrite_promise(path, change):
+    arrays = dict(np.load(path))
+    document = json.loads(arrays["document"].tobytes())
+    change(document["promise"])
+    rewrite(path, arrays | {"document": np.frombuffer(json.dumps(document).encode(), np.uint8)})
+
+
+@pytest.mark.parametrize("unknown", [{}, ["other"]])
+def test_the_unknown_label_must_be_a_plain_value(saved, unknown):
+    rewrite_promise(saved, lambda promise: promise.update(unknown=unknown))
+    with pytest.raises(ValueError, match=r"cannot load.*unknown"):
+        load_model(saved)
+
+
 def test_a_newer_format_asks_for_an_upgrade(saved):
     rewrite(saved, {**np.load(saved), "format_version": np.array(3)})
     with pytest.raises(ValueError, match=r"version 3.*upgrade"):

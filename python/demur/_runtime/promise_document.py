@@ -62,6 +62,8 @@ def read_promise(document: dict[str, Any], labels: Array) -> Promise:
     order = document["order"]
     if order is not None and sorted(order) != list(range(len(labels))):
         raise ValueError("the order of the classes does not name each once")
+    if not isinstance(document["unknown"], str | int | float | None):
+        raise ValueError("the unknown label is not a string or a number")
     classes = Classes(
         labels, None if order is None else np.array(order, np.int32), document["unknown"]
     )
