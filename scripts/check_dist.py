@@ -1,6 +1,10 @@
-"""Installs a wheel as a user would, with no Rust and no checkout, and runs the README's example."""
+"""Installs demur as a user would, and runs the README's example and the command there.
+
+A wheel is installed where there is no Rust. An sdist or a `git+` URL is built by pip.
+"""
 
 import argparse
+import csv
 import os
 import re
 import shutil
@@ -13,6 +17,16 @@ from pathlib import Path
 
 README = Path(__file__).parent.parent / "README.md"
 REQUIRED = ("demur/py.typed", "demur/_core.pyi", ".dist-info/licenses/LICENSE")
+# This follows the README's example, and uses its names.
+SAVE = """
+import numpy as np
+from demur import compile_model
+
+compile_model(model).save("model.npz")
+header = ",".join(f"x{column}" for column in range(X_new.shape[1]))
+np.savetxt("rows.csv", X_new, delimiter=",", header=header, comments="")
+np.savetxt("expected.csv", np.c_[decided.label, decided.rejected], "%d", ",")
+"""
 
 
 def check_contents(wheel: Path) -> None:
@@ -32,48 +46,56 @@ def first_example() -> str:
     return block[1]
 
 
-def environment_without_rust() -> dict[str, str]:
+def environment(has_rust: bool) -> dict[str, str]:
     folders = [
         folder
         for folder in os.get_exec_path()
-        if not any(shutil.which(tool, path=folder) for tool in ("cargo", "rustc"))
+        if has_rust or not any(shutil.which(tool, path=folder) for tool in ("cargo", "rustc"))
     ]
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     return inherited | {"PATH": os.pathsep.join(folders), "MPLBACKEND": "Agg", "PYTHONUTF8": "1"}
 
 
-def run_installed(wheel: Path, code: str) -> None:
+def check_scored(folder: Path) -> None:
+    with (folder / "scored.csv").open() as scored, (folder / "expected.csv").open() as expected:
+        found = [
+            [row["label"], str(int(row["rejected"] == "true"))] for row in csv.DictReader(scored)
+        ]
+        if found != list(csv.reader(expected)):
+            sys.exit("demur score and the estimator decide differently")
+
+
+def run_installed(source: str, is_wheel: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder, "venv")
         venv.create(home, with_pip=True, symlinks=os.name != "nt")
-        python = home / ("Scripts" if os.name == "nt" else "bin") / "python"
-        install = [
-            "-m",
-            "pip",
-            "install",
-            "-q",
-            "--disable-pip-version-check",
-            "--only-binary=:all:",
-        ]
+        programs = home / ("Scripts" if os.name == "nt" else "bin")
+        python, command = programs / "python", programs / "demur"
+        install = [python, "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+        install += ["--no-compile", *(["--only-binary=:all:"] if is_wheel else [])]
         for arguments in (
-            [*install, str(wheel)],
-            # Before the extra is there, so that an undeclared dependency shows.
-            ["-c", "from demur import *"],
-            [*install, f"{wheel}[plot]"],
-            ["-c", code],
+            [*install, source],
+            # Before the extras are there, so that an undeclared dependency shows.
+            [python, "-c", "from demur import *"],
+            [command, "--version"],
+            # The installed package satisfies this name, so pip does not build it again.
+            [*install, "demur[plot,cli]"],
+            [python, "-c", first_example() + SAVE],
+            [command, "show", "model.npz"],
+            [command, "score", "model.npz", "rows.csv", "scored.csv"],
         ):
-            subprocess.run(
-                [python, *arguments], check=True, cwd=folder, env=environment_without_rust()
-            )
+            subprocess.run(arguments, check=True, cwd=folder, env=environment(not is_wheel))
+        check_scored(Path(folder))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("wheel", type=Path)
-    wheel = parser.parse_args().wheel.resolve()
-    check_contents(wheel)
-    run_installed(wheel, first_example())
-    print(f"{wheel.name} installs without Rust and runs the README's example.")
+    parser.add_argument("source", help="a wheel, an sdist or a git+ URL")
+    source = parser.parse_args().source
+    if is_wheel := source.endswith(".whl"):
+        check_contents(Path(source))
+    run_installed(source if source.startswith("git+") else str(Path(source).resolve()), is_wheel)
+    print(f"{source} installs, and runs the README's example and the command.")
 
 
 if __name__ == "__main__":
