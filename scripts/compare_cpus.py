@@ -16,6 +16,8 @@ import numpy as np
 from scipy import sparse
 
 FEATURES, CLASSES = 9, 5
+# Every float16 is a float32 too, and is scored as one.
+TOLERANCES = {"float16": 1e-4, "float32": 1e-4, "float64": 1e-9}
 LOSSES = ("hinge", "hamming", "linear", "quadratic", "exponential", "logistic", "deviance")
 
 
@@ -56,12 +58,15 @@ def calls(folder: Path) -> Iterator[tuple[str, Any]]:
     code = demur.make_code("sparse", CLASSES, random_state=0)
     yield "code", code
     models = {path.stem: demur.load_model(path) for path in sorted(folder.glob("*.demur"))}
-    for rows, dtype in itertools.product((1, 2, 17, 3001, 70_001), ("float32", "float64")):
+    for rows, dtype in itertools.product((1, 2, 17, 3001, 70_001), TOLERANCES):
         scores, y = sample(rows, code.shape[1])
         scores, X = scores.astype(dtype), sample(rows, FEATURES)[0].astype(dtype)
-        for layout, array in (*layouts(X), ("sparse", sparse.csr_array(np.maximum(X, 0)))):
+        forms = list(layouts(X))
+        if dtype != "float16":  # SciPy has no sparse float16.
+            forms.append(("sparse", sparse.csr_array(np.maximum(X, 0))))
+        for layout, array in forms:
             for name, model in models.items():
-                yield f"{name} decide {rows} {dtype} {layout}", model.decide(array)
+                yield f"{name} decide {rows} {dtype} {layout}", model.decide(array, top=3)
                 yield f"{name} proba {rows} {dtype} {layout}", model.predict_proba(array)
         for layout, array in layouts(scores):
             case = f"{rows} {dtype} {layout}"
@@ -105,7 +110,7 @@ def main() -> None:
     with np.load(record) as recorded:
         for name, found in results(folder):
             expected = recorded[name]
-            tolerance = 1e-4 if "float32" in name else 1e-9
+            tolerance = max(TOLERANCES.get(word, 0) for word in name.split())
             if np.array_equal(found, expected):
                 equal += 1
             elif found.shape == expected.shape and np.allclose(
