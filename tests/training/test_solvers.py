@@ -25,6 +25,8 @@ LINEAR = [
     LogisticRegression(C=5, solver="liblinear", class_weight={1: 3}, **EXACT),
     RidgeClassifier(alpha=7, tol=1e-9),
 ]
+if hasattr(LogisticRegression(), "alpha"):  # From scikit-learn 1.10.
+    LINEAR.append(LogisticRegression(alpha=4, **EXACT))
 FORMS = {"dense": np.asarray, "single": np.float32, "sparse": sparse.csr_matrix}
 
 

@@ -125,7 +125,15 @@ def objective_of(learner: BaseEstimator) -> Objective | None:
     is_liblinear = kind is LinearSVC or learner.solver == "liblinear"
     constant = (learner.intercept_scaling if is_liblinear else 1.0) if learner.fit_intercept else 0
     name = "squared_hinge" if kind is LinearSVC else "logistic"
-    return Objective(name, learner.C, constant, is_liblinear, tolerance)
+    # From scikit-learn 1.10, `LogisticRegression` deprecates the scaling, and `C` for `alpha`.
+    constant = 1.0 if constant == "deprecated" else constant
+    cost = getattr(learner, "C", "deprecated")
+    if isinstance(cost, str) and cost == "deprecated":
+        alpha = getattr(learner, "alpha", None)
+        if not (isinstance(alpha, Real) and float(alpha) > 0):
+            return None
+        cost = 1 / float(alpha)
+    return Objective(name, cost, constant, is_liblinear, tolerance)
 
 
 def _has_ridge_penalty(learner: LogisticRegression) -> bool:
