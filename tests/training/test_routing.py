@@ -54,25 +54,26 @@ def test_adopted_learners_need_not_ask_for_weights(noisy):
     assert found.operating_point_ == expected.operating_point_
 
 
-class CountFits:
-    n_fits = 0
-
-    def setup(self, estimator, context):
-        self.n_fits += 1
-
-    def on_fit_task_begin(self, estimator, context):
-        pass
-
-    def on_fit_task_end(self, estimator, context):
-        pass
-
-    def teardown(self, estimator, context):
-        pass
-
-
 @pytest.mark.skipif(not hasattr(LogisticRegression, "set_callbacks"), reason="has no callbacks")
 def test_a_learners_callbacks_see_every_fit(noisy):
+    from sklearn.callback import FitCallback
+
+    class CountFits(FitCallback):
+        n_fits = 0
+
+        def setup(self, estimator, context):
+            self.n_fits += 1
+
+        def on_fit_task_begin(self, estimator, context):
+            pass
+
+        def on_fit_task_end(self, estimator, context):
+            pass
+
+        def teardown(self, estimator, context):
+            pass
+
     counter = CountFits()
-    learner = LogisticRegression().set_callbacks(counter)
+    learner = LogisticRegression(solver="lbfgs").set_callbacks(counter)
     ECOCClassifier(learner, code="ovr", cv=2).fit(*noisy[:2])
     assert counter.n_fits == 4 * 3
