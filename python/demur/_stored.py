@@ -67,6 +67,9 @@ def __getattr__(name: str) -> type:
 def public(definition: _Named) -> _Named:
     """Marks a class or function that `demur` exports."""
     definition.__module__ = "demur"
+    # From Python 3.13, `inspect` would look for the class at that line of `demur/__init__.py`.
+    if "__firstlineno__" in vars(definition):
+        delattr(definition, "__firstlineno__")
     return definition
 
 
