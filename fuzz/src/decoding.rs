@@ -1,15 +1,16 @@
-//! Models of every kind of columns, decoder and rejector, on dense and sparse rows.
+//! Models of every kind of columns, decoder and rejector, on rows in every form.
 
 use std::fmt::Debug;
 
 use demur_core::{
-    ClassColumns, ClassLosses, Code, Columns, Confidence, Coupling, Decoder, ExpectedCosts, Hinge,
-    Input, Kernel, LearnedDecoder, LogProbability, Loss, LossDecoder, Model, Neighbourhood,
-    Offsets, Outputs, Prototypes, Real, Rejector, Reranking, Result, SignedSum, Table, Term,
-    Weights, band_sides, normalized_scores,
+    Batch, ClassColumns, ClassLosses, Code, Columns, Confidence, Coupling, Decoder, ExpectedCosts,
+    Hinge, Input, Kernel, LearnedDecoder, LogProbability, Loss, LossDecoder, MarginLink, Model,
+    Neighbourhood, Offsets, Outputs, Prototypes, Real, Rejector, Reranking, Result, SignedSum,
+    Table, Term, Weights, band_sides, normalized_scores, widen_halves,
 };
 
 use crate::draw::{Draw, assert_below, assert_no_nan, trace};
+use crate::familiarity::familiarity;
 
 pub fn class_losses<T: Real>(draw: &mut Draw<'_>, code: Code) -> Result<ClassLosses<T>> {
     use Loss::*;
@@ -73,7 +74,11 @@ fn prototypes<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<Prototypes<T>
     )
 }
 
-fn learned_decoder<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<LearnedDecoder<T>> {
+fn learned_decoder<T: Real>(
+    draw: &mut Draw<'_>,
+    code: &Code,
+    features: usize,
+) -> Result<LearnedDecoder<T>> {
     let mut terms = Vec::new();
     for _ in 0..draw.below(5) {
         terms.push(match trace("term", draw.below(6)) {
@@ -96,29 +101,45 @@ fn learned_decoder<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<LearnedD
     if !draw.flag() {
         return Ok(decoder);
     }
-    let spaces =
-        (0..draw.below(3)).map(|_| neighbourhood(draw, code)).collect::<Result<Vec<_>>>()?;
+    let spaces = (0..draw.below(3))
+        .map(|_| neighbourhood(draw, code, features))
+        .collect::<Result<Vec<_>>>()?;
     let mix = trace("reranking", draw.fitted(spaces.len() + 1));
     let (size, depth) =
-        trace("shortlist", (draw.pick(&[2, 3, 0, 1, usize::MAX]), draw.fitted_one()));
+        trace("shortlist", (draw.pick(&[2, 3, 5, 8, 0, 1, usize::MAX]), draw.fitted_one()));
     decoder.with_reranking(Reranking::new(size, depth, spaces, &mix)?)
 }
 
-/// One of the features fits only a model that reads the scores as its features.
-fn neighbourhood<T: Real>(draw: &mut Draw<'_>, code: &Code) -> Result<Neighbourhood<T>> {
-    let axes = draw.below(20);
+fn neighbourhood<T: Real>(
+    draw: &mut Draw<'_>,
+    code: &Code,
+    features: usize,
+) -> Result<Neighbourhood<T>> {
+    let axes = 1 + draw.below(20);
+    let of_features = draw.flag();
+    let width = if of_features { features } else { code.columns() };
     let mut counts: Vec<i32> =
         (0..draw.about(code.classes())).map(|_| draw.rng.i32(0..20)).collect();
     let points = counts.iter().sum::<i32>() as usize;
     draw.spoil(&mut counts, &[-1, i32::MIN, i32::MAX]);
-    let projection = draw.dense("projection", [axes, code.columns()], Draw::fitted);
+    let projection = draw.dense("projection", [axes, width], Draw::fitted);
     let prototypes = draw.dense("prototypes", [points, axes], Draw::reals::<f32>);
     let offsets = trace("offsets", draw.fitted(axes));
     let space = Neighbourhood::new(projection.view()?, &offsets, prototypes.view()?, &counts)?;
-    if !draw.flag() {
+    if !of_features {
         return Ok(space);
     }
-    space.of_features(draw.dense("fences", [code.columns(), 3], Draw::fitted).view()?)
+    let ordered = |draw: &mut Draw<'_>, count| {
+        let mut values = draw.fitted(count);
+        if !draw.rare() {
+            for fences in values.as_chunks_mut::<3>().0 {
+                fences.sort_by(f64::total_cmp);
+                fences.swap(1, 2);
+            }
+        }
+        values
+    };
+    space.of_features(draw.dense("fences", [width, 3], ordered).view()?)
 }
 
 /// Scores as the decoders read them.
@@ -136,15 +157,50 @@ pub fn readings<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
     Ok(())
 }
 
-fn columns<T: Real>(draw: &mut Draw<'_>, count: usize) -> Result<Columns<T>> {
-    let features = 1 + draw.below(20);
+/// Vector instructions must widen as the bits say, whatever is left over at the end.
+pub fn halves(draw: &mut Draw<'_>) -> Result<()> {
+    let count = draw.rows() * draw.pick(&[1, 1, 1, 5]);
+    let halves = trace("halves", draw.halves(count));
+    let mut singles = vec![0.0; draw.about(count)];
+    widen_halves(&halves, &mut singles, draw.compute())?;
+    for (half, single) in halves.into_iter().zip(singles) {
+        let fraction = f32::from(half & 0x3ff) / 1024.0;
+        let magnitude = match half >> 10 & 31 {
+            0 => fraction / 16384.0,
+            31 if fraction == 0.0 => f32::INFINITY,
+            31 => f32::NAN,
+            exponent => (1.0 + fraction) * (1u32 << exponent) as f32 / 32768.0,
+        };
+        let expected = if half >> 15 == 1 { -magnitude } else { magnitude };
+        assert!(
+            single == expected || single.is_nan() && expected.is_nan(),
+            "{half:#x} is {single}"
+        );
+    }
+    Ok(())
+}
+
+fn columns<T: Real>(draw: &mut Draw<'_>, count: usize, features: usize) -> Result<Columns<T>> {
     let count = draw.about(count);
     let intercepts = trace("intercepts", draw.fitted(count));
-    if !draw.flag() {
+    let kind = draw.pick(&["linear", "kernel", "few"]);
+    if kind == "linear" {
         let coefficients = draw.dense("coefficients", [count, features], Draw::fitted);
         return Columns::linear(coefficients.view()?, &intercepts);
     }
-    let support = 1 + draw.below(12);
+    if kind == "few" {
+        let mut used: Vec<i32> = (0..features as i32).filter(|_| draw.rng.bool()).collect();
+        draw.spoil(&mut used, &[-1, 0, features as i32, i32::MAX]);
+        let coefficients = draw.dense("coefficients", [count, used.len()], Draw::fitted);
+        let features = draw.about(features);
+        return Columns::linear_on_few(
+            coefficients.view()?,
+            &intercepts,
+            trace("used", &used),
+            features,
+        );
+    }
+    let support = 1 + draw.below(12) * draw.pick(&[1, 1, 1, 25]);
     let radial = draw.flag();
     let distinct: [Kernel; 2] = std::array::from_fn(|_| {
         let gamma = draw.fitted_one();
@@ -184,23 +240,48 @@ fn class_columns(draw: &mut Draw<'_>, classes: usize) -> Result<ClassColumns> {
     ClassColumns::new(draw.about(classes), draw.flag().then_some(&reversed[..]))
 }
 
+fn assert_shortlists(shortlists: &[i64], length: usize, labels: &[i64]) {
+    for (row, shortlist) in shortlists.chunks(length).enumerate() {
+        let repeats = (1..length).any(|place| shortlist[..place].contains(&shortlist[place]));
+        assert!(!repeats, "the shortlist {shortlist:?} of row {row} repeats a class");
+        assert!(
+            labels.get(row).is_none_or(|&label| label == shortlist[0]),
+            "row {row} lists another label"
+        );
+    }
+}
+
 pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
     let code = draw.code()?;
-    let rows = draw.rows().min(2300);
+    // Enough for more than one block of reranking and of familiarity.
+    let rows = draw.rows().min(4500);
     let compute = draw.compute();
     let classes = code.classes();
     let width = code.columns();
+    // With "both", the input is scores that were computed elsewhere from the features.
+    let source = trace("source", draw.pick(&["scores", "features", "both"]));
+    let own_features = 1 + draw.below(40);
     let kinds = ["loss", "loss", "loss", "learned", "learned", "logits", "probabilities", "none"];
     let kind = trace("decoder", draw.pick(&kinds));
-    let (decoder, width) = match kind {
-        "loss" => (Decoder::Loss(loss_decoder(draw, code)?), width),
-        "learned" => (Decoder::Learned(learned_decoder(draw, &code)?), width),
-        "logits" => (Decoder::Logits(class_columns(draw, classes)?), classes),
-        "probabilities" => (Decoder::Probabilities(class_columns(draw, classes)?), classes),
-        _ => (Decoder::Passthrough(draw.about(classes)), classes),
+    let width = if matches!(kind, "loss" | "learned") { width } else { classes };
+    let features = if source == "scores" { width } else { own_features };
+    let decoder = match kind {
+        "loss" => Decoder::Loss(loss_decoder(draw, code)?),
+        "learned" => Decoder::Learned(learned_decoder(draw, &code, features)?),
+        "logits" => Decoder::Logits(class_columns(draw, classes)?),
+        "probabilities" => Decoder::Probabilities(class_columns(draw, classes)?),
+        _ => Decoder::Passthrough(draw.about(classes)),
     };
-    let columns = (draw.below(3) == 2).then(|| columns(draw, width)).transpose()?;
+    let columns = (source == "features").then(|| columns(draw, width, features)).transpose()?;
     let mut model = Model::<T>::new(columns, decoder, rejector(draw, classes)?)?;
+    // Only linear learners have a link, and their margins are finite.
+    if source == "features" && draw.flag() {
+        let link = MarginLink { log_sigmoid: draw.flag(), softmax: draw.flag() };
+        model = model.with_link(trace("link", link));
+    }
+    if draw.below(3) == 2 {
+        model = model.with_familiarity(familiarity(draw, [classes, features])?)?;
+    }
     if draw.below(4) == 3 {
         let count = draw.about(model.inputs());
         let centers = if draw.flag() { draw.fitted(count) } else { vec![0.0; count] };
@@ -220,16 +301,14 @@ pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
         }
         _ => draw.reals(count),
     };
-    let (dense, sparse);
-    let input = if draw.below(4) == 3 {
-        sparse = draw.sparse("X", shape, fill);
-        Input::Sparse(sparse.view())
-    } else {
-        dense = draw.dense("X", shape, fill);
-        Input::Dense(dense.view()?)
-    };
+    let input = draw.batch("X", shape, fill);
+    let features =
+        (source == "both").then(|| draw.batch("features", [rows, features], Draw::reals));
+    let [mut lines, mut feature_lines] = [Vec::new(), Vec::new()];
+    let input = input.view(&mut lines)?;
+    let features = features.as_ref().map(|rows| rows.view(&mut feature_lines)).transpose()?;
 
-    let skipped = draw.byte();
+    let skipped = if draw.flag() { draw.byte() } else { 0 };
     let rows = draw.about(input.shape()[0]);
     let size = |output: u8| if skipped >> output & 1 == 1 { 0 } else { rows };
     let [mut label, mut runner_up] = [0, 1].map(|output| vec![0; size(output)]);
@@ -238,7 +317,7 @@ pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
     let mut rejected = vec![false; size(5)];
     let mut table = vec![T::default(); size(6) * classes];
     let mut unfamiliar = vec![false; size(7)];
-    let shortlist_length = trace("top", draw.below(5));
+    let shortlist_length = trace("top", draw.about(classes).min(draw.below(8)));
     let mut shortlists = vec![0; rows * shortlist_length];
     let outputs = Outputs {
         unfamiliar: &mut unfamiliar,
@@ -258,7 +337,15 @@ pub fn model<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
         ),
     };
     trace("float", std::any::type_name::<T>());
-    model.run(input, outputs, compute)?;
+    match (input, features) {
+        (Batch::Dense(matrix), None) => model.run(matrix.into(), outputs, compute),
+        (Batch::Sparse(matrix), None) => model.run(Input::Sparse(matrix), outputs, compute),
+        _ => model.run_with_features(input, features.unwrap_or(input), outputs, compute),
+    }?;
+    assert_below("a shortlist", &shortlists, classes);
+    if kind != "none" && shortlist_length > 0 {
+        assert_shortlists(&shortlists, shortlist_length, &label);
+    }
     assert_below("label", &label, classes);
     assert_below("runner_up", &runner_up, classes);
     assert_no_nan("loss", &loss);

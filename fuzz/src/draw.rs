@@ -6,7 +6,7 @@
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
-use demur_core::{Code, Compute, Csr, Level, Matrix, Order, Real, Result};
+use demur_core::{Batch, Code, Compute, Csr, Level, Matrix, Order, Real, Result};
 use fastrand::Rng;
 
 const EXTREMES: [f64; 20] = [
@@ -83,6 +83,30 @@ impl<T> Sparse<T> {
     }
 }
 
+/// The memory behind a [`Batch`].
+pub enum Rows<T> {
+    Dense(Dense<T>),
+    Sparse(Sparse<T>),
+    Halves(Dense<u16>),
+    /// Each column in an allocation of its own, as in a data frame.
+    Frame(Vec<Vec<T>>),
+}
+
+impl<T: Real> Rows<T> {
+    /// `lines` is room for the columns of a frame.
+    pub fn view<'a>(&'a self, lines: &'a mut Vec<&'a [T]>) -> Result<Batch<'a, T>> {
+        Ok(match self {
+            Self::Dense(dense) => Batch::Dense(dense.view()?),
+            Self::Sparse(sparse) => Batch::Sparse(sparse.view()),
+            Self::Halves(halves) => Batch::Halves(halves.view()?),
+            Self::Frame(columns) => {
+                lines.extend(columns.iter().map(Vec::as_slice));
+                Batch::Dense(Matrix::from_columns(lines)?)
+            }
+        })
+    }
+}
+
 /// Once the bytes run out, every choice is the plainest one.
 pub struct Draw<'a> {
     bytes: std::slice::Iter<'a, u8>,
@@ -122,10 +146,11 @@ impl<'a> Draw<'a> {
         if self.rare() { self.below(size + 3) } else { size }
     }
 
-    /// Mostly a few tiles, and sometimes enough for buckets and threads.
+    /// Mostly a few tiles, often a few strips, and sometimes enough for runs of buckets and threads.
     pub fn rows(&mut self) -> usize {
         match self.below(16) {
-            0..14 => self.below(40),
+            0..11 => self.below(40),
+            11..14 => 120 + self.below(256) * self.pick(&[1, 3]),
             14 => 2040 + self.below(256),
             _ => 2048 + 80 * self.below(256),
         }
@@ -142,7 +167,8 @@ impl<'a> Draw<'a> {
         ]);
         #[cfg(not(target_arch = "x86_64"))]
         let lower = None;
-        Compute::new(Some(1 + self.below(3))).with_level(lower.unwrap_or(best))
+        let compute = Compute::new(Some(1 + self.below(3))).with_level(lower.unwrap_or(best));
+        if self.rare() { compute.with_interrupt(|| true) } else { compute }
     }
 
     pub fn float(&mut self) -> f64 {
@@ -171,6 +197,14 @@ impl<'a> Draw<'a> {
 
     pub fn reals<T: Real>(&mut self, count: usize) -> Vec<T> {
         self.floats(count).into_iter().map(T::of).collect()
+    }
+
+    /// Half-precision floats, mostly finite so that the call gets past its checks.
+    pub fn halves(&mut self, count: usize) -> Vec<u16> {
+        let mask = self.pick(&[0xbfff, 0xfbff, 0x83ff, 0x3c00, 0xffff]);
+        let mut halves: Vec<u16> = (0..count).map(|_| self.rng.u16(..) & mask).collect();
+        self.spoil(&mut halves, &[0x7bff, 0x7c00, 0xfc00, 0x7e00]);
+        halves
     }
 
     /// Values that are seldom negative, as weights and costs must be.
@@ -252,11 +286,39 @@ impl<'a> Draw<'a> {
         trace(name, Sparse { values: fill(self, stored), indices, offsets, columns })
     }
 
-    /// One-vs-rest, or a random code that may have zeros, equal rows and one-sided columns.
+    /// Rows in any form that a model reads.
+    pub fn batch<T: Real + Debug>(
+        &mut self,
+        name: &str,
+        shape @ [rows, columns]: [usize; 2],
+        fill: impl FnOnce(&mut Self, usize) -> Vec<T>,
+    ) -> Rows<T> {
+        match self.below(6) {
+            0..3 => Rows::Dense(self.dense(name, shape, fill)),
+            3 => Rows::Sparse(self.sparse(name, shape, fill)),
+            4 => Rows::Halves(self.dense(name, shape, Self::halves)),
+            _ => {
+                let values = fill(self, rows * columns);
+                let column = |first| values.iter().skip(first).step_by(columns).copied().collect();
+                let mut frame: Vec<Vec<T>> =
+                    (0..self.about(columns).min(columns)).map(column).collect();
+                if let Some(last) = frame.last_mut() {
+                    last.truncate(self.about(rows));
+                }
+                Rows::Frame(trace(name, frame))
+            }
+        }
+    }
+
+    /// One-vs-one, one-vs-rest, or a random code with zeros, equal rows and one-sided columns.
     pub fn code(&mut self) -> Result<Code> {
         let [most_classes, most_columns] = self.pick(&[[4, 4], [4, 4], [8, 12], [40, 40]]);
         let classes = 1 + self.below(most_classes);
-        let one_vs_rest = self.below(4) == 3;
+        let kind = self.below(5);
+        if kind == 4 {
+            return trace("code", one_vs_one(2 + classes % 12));
+        }
+        let one_vs_rest = kind == 3;
         let columns = if one_vs_rest { classes } else { 1 + self.below(most_columns) };
         let zeros = self.pick(&[0.0, 0.3, 0.9]);
         let entry = |place: usize| match place % columns == place / columns % columns {
@@ -268,4 +330,12 @@ impl<'a> Draw<'a> {
         self.spoil(&mut entries, &[0, 2, i8::MIN, i8::MAX]);
         trace("code", Code::new(Matrix::row_major(&entries, columns)?))
     }
+}
+
+/// The pairs come in the order in which a coupling lists them.
+fn one_vs_one(classes: usize) -> Result<Code> {
+    let pairs = || (0..classes).flat_map(|later| (0..later).map(move |earlier| (later, earlier)));
+    let row = |class| pairs().map(move |(a, b)| i8::from(class == a) - i8::from(class == b));
+    let entries: Vec<i8> = (0..classes).flat_map(row).collect();
+    Code::new(Matrix::row_major(&entries, pairs().count())?)
 }

@@ -6,12 +6,13 @@
 
 mod decoding;
 mod draw;
+mod familiarity;
 mod ranking;
 mod training;
 
 use draw::Draw;
 
-const TARGETS: [fn(&mut Draw<'_>) -> demur_core::Result<()>; 18] = [
+const TARGETS: [fn(&mut Draw<'_>) -> demur_core::Result<()>; 26] = [
     decoding::model::<f32>,
     decoding::model::<f64>,
     decoding::model::<f32>,
@@ -30,6 +31,14 @@ const TARGETS: [fn(&mut Draw<'_>) -> demur_core::Result<()>; 18] = [
     training::prototypes,
     decoding::readings::<f32>,
     decoding::readings::<f64>,
+    decoding::halves,
+    familiarity::distances::<f32>,
+    familiarity::distances::<f64>,
+    ranking::tangents,
+    training::searches::<f32>,
+    training::searches::<f64>,
+    training::hashes::<f32>,
+    training::hashes::<f64>,
 ];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -4,8 +4,8 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use demur_core::{
-    Costs, CurveHull, Real, Result, cost_bands, error_reject_curve, error_reject_hull, rate_bands,
-    roc_hull, trimmed_loss_hull,
+    Costs, CurveHull, Real, Result, band_tangents, check_weights, cost_bands, error_reject_curve,
+    error_reject_hull, rate_bands, roc_hull, trimmed_loss_hull,
 };
 
 use crate::decoding::class_losses;
@@ -38,6 +38,9 @@ fn assert_hull(hull: &CurveHull, curves: usize) {
 pub fn roc<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
     let (positive, scores, weights) = sample::<T>(draw);
     let hull = roc_hull(&positive, &scores, weights.as_deref(), draw.compute())?;
+    if let Some(weights) = &weights {
+        check_weights(weights, scores.len()).expect("the hull took these weights");
+    }
     assert_rates("fpr", &hull.fpr);
     assert_rates("tpr", &hull.tpr);
     assert_rates("auc", &[hull.auc]);
@@ -65,6 +68,14 @@ pub fn bands<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
         rate_bands(&labels, scores, &code, &rates, weights.as_deref(), compute)?
     };
     assert_no_nan("bands", bands.as_flattened());
+    Ok(())
+}
+
+pub fn tangents(draw: &mut Draw<'_>) -> Result<()> {
+    let costs = Costs::from(std::array::from_fn(|_| draw.float()));
+    for tangent in band_tangents(trace("costs", costs))? {
+        assert_no_nan("a tangent", &[tangent.false_positive, tangent.false_negative]);
+    }
     Ok(())
 }
 
@@ -99,8 +110,9 @@ pub fn curves<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
 pub fn trimmed<T: Real + Debug>(draw: &mut Draw<'_>) -> Result<()> {
     let code = draw.code()?;
     let compute = draw.compute();
-    let sets = draw.below(4);
-    let rows = draw.rows().min(90_000 / code.columns());
+    // More sets than are decoded at once.
+    let sets = draw.below(4) * draw.pick(&[1, 1, 1, 6]);
+    let rows = draw.rows().min(90_000 / code.columns() / (1 + sets / 4));
     let labels = draw.labels(rows, code.classes());
     let scores = draw.dense("scores", [rows, code.columns()], Draw::reals::<T>);
     let bands = draw.bands(sets * code.columns());
