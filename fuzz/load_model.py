@@ -22,17 +22,24 @@ from warnings import catch_warnings, simplefilter
 
 import atheris
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import softmax
 from sklearn.datasets import make_blobs
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.linear_model import SGDClassifier
 from sklearn.svm import SVC, LinearSVC
 
+# The package imports its modules on first use, which would be too late to instrument them.
 with atheris.instrument_imports(include=["demur"]):
     import demur
+    from demur import load_model
+    from demur._cli.show import describe_model
 
 Source = atheris.FuzzedDataProvider
 Arrays = dict[str, np.ndarray]
+
+STORED = Path(__file__).parent.parent / "tests" / "stored"
+# A file may declare millions of features that it does not use, and rows for those are too slow.
+MAX_FEATURES = 100_000
 
 NUMBERS = (
     *(0, 1, -1, 2, 0.5, 1000, 2**31 - 1, -(2**31), 2**63 - 1),
@@ -42,11 +49,13 @@ WORDS = (
     *("scaling", "linear", "kernel", "loss", "learned", "given", "rejector", "rbf", "poly"),
     *("coupling", "signed_sum", "prototypes", "log_probability", "offsets", "odds"),
     *("reranking", "neighbourhood", "familiarity", "dense", "sparse", "proba", "logits"),
+    *("recalibration", "columns", "nonzero", "inf", "-inf", "nan"),
     *("MaxReject", "MaxRisk", "MaxMiss", "MinCost", "Threshold"),
     *("hinge", "hamming", "quadratic", "exponential", "logistic", "deviance", "uniform"),
     *("raw", "scaled", "sides", "erasure", "fill_twice", "margin", "probability", "", "\ud800"),
 )
 VALUES = (*NUMBERS, *WORDS, 10**400, None, True, [], [1.0], [[1, 2]], {}, [*"abc"], [1, "a", 0.5])
+VALUES += (False, [-1], [0, 0], [2, 1, 0], [[-1, 0.5]], [[0, "nan"]], [{}], [None], ["inf", "-inf"])
 DTYPES = ("f8", "f4", "f2", ">f8", "g", "c16", "i1", "i4", "i8", "u8", "?", "U2", "S2", "M8[s]")
 DTYPES += ("m8[s]", "V8", "i4,f8", "(2,)f8,i1")
 SHAPES = ((), (0,), (-1,), (-1, -1), (0, 2**62), (2**40,), (True,), (1,) * 70, (3, 0), (0, 0, 0))
@@ -62,27 +71,30 @@ def trace(*parts: Any) -> None:
 
 
 def real_models(path: Path) -> Iterator[Arrays]:
-    """The arrays of small saved models, which between them have every kind of record."""
+    """The arrays of the stored models of every format, and of fresh ones with what those lack."""
+    for stored in sorted(STORED.rglob("*.npz")):
+        with np.load(stored) as archive:
+            yield dict(archive)
     X, y = make_blobs(90, 2, cluster_std=3, random_state=0)
     names = np.array(["a", "b", "c"], object)[y]
     ecoc = partial(demur.ECOCClassifier, reject=demur.MaxReject(0.2), random_state=0)
-    for model, labels in (
-        (ecoc(LinearSVC()), y),
-        (ecoc(LinearSVC(), decoder="trimmed"), names),
-        (ecoc(SVC(), decoder=demur.ROECOCDecoder()), names.astype(str)),
-        (ecoc(SVC(kernel="poly"), decoder=demur.LossDecoder()), y),
-        (
-            ecoc(
-                LinearSVC(),
-                reject=demur.MinCost(error=np.triu(np.ones(3), 1) + 1 - np.eye(3), reject=0.3),
-            ),
-            y,
-        ),
-        (make_pipeline(StandardScaler(), ecoc(LinearSVC(), code="ovr")), y),
-        (ecoc(LinearSVC(), reject=[demur.MaxRisk(0.3), demur.MaxMiss(0.2, labels=[1])]), y),
-        (demur.RejectClassifier(LogisticRegression(), decoder="learned"), names),
+    costs = demur.MinCost(error=np.triu(np.ones(3), 1) + 1 - np.eye(3), reject=0.3)
+    rules = [demur.MaxRisk(0.6, confidence_level=0.6), demur.MaxMiss(0.9, labels=[1])]
+    words = csr_array((np.abs(X[:, 0]), (np.arange(90), 4 * y + np.arange(90) % 5)), (90, 1 << 15))
+    # Wrong enough to be recalibrated.
+    proba = softmax(X @ X[:3].T, axis=1)
+    for model, rows, labels in (
+        (ecoc(LinearSVC(), decoder="trimmed", reject=demur.Threshold(-0.5)), X, names),
+        (ecoc(SVC(), decoder=demur.ROECOCDecoder()), X, names.astype(str)),
+        (ecoc(LinearSVC(), reject=rules), X, y),
+        (ecoc(LinearSVC(), reject=costs, class_weight={0: 2}, classes=[2, 0, 1]), X, y),
+        (ecoc(LinearSVC()), words, y),
+        (demur.RejectClassifier(SGDClassifier("log_loss", random_state=0)), X, names),
+        (demur.RejectClassifier("precomputed", reject=costs, classes=[2, 0, 1]), proba, y),
+        (demur.RejectClassifier(LinearSVC(), decoder="learned"), X, y),
+        (demur.RejectClassifier("precomputed", scores="logits"), X[:, :1], y == 0),
     ):
-        demur.compile_model(model.fit(X, labels)).save(path)
+        demur.compile_model(model.fit(rows, labels)).save(path)
         with np.load(path) as archive:
             yield dict(archive)
 
@@ -120,23 +132,32 @@ def edit(source: Source, arrays: Arrays, document: dict[str, Any]) -> None:
     records = dict(nested_records(document))
     for path, record in records.items():
         places |= {f"{path}.{field}": (record, field) for field in record}
+        for field, entries in record.items():
+            if isinstance(entries, list):
+                places |= {f"{path}.{field}.{i}": (entries, i) for i in range(len(entries))[:3]}
     for name in arrays:
         path, _, field = name.rpartition(".")
         if path in records:
             places[name] = (records[path], field)
-    action = pick(source, ("array", "array", "array", "value", "value", "drop", "copy"))
+    action = pick(source, ("array", "array", "array", "value", "value", "drop", "copy", "twin"))
     name = pick(source, sorted(arrays if action == "array" else places))
     parent, key = places.get(name, ({}, name))
     if action == "array":
         arrays[name] = edit_array(source, arrays[name])
-    else:
-        parent.pop(key, None)
-        arrays.pop(name, None)
-    if action == "value":
-        parent[key] = json.loads(json.dumps(pick(source, VALUES)))
-    elif action == "copy":
+        trace(action, name, arrays[name])
+        return
+    arrays.pop(name, None)
+    if action in ("value", "twin"):
+        other, field = places[pick(source, sorted(places))]
+        value = pick(source, VALUES) if action == "value" else other[field]
+        parent[key] = json.loads(json.dumps(value))
+        trace(action, name, value)
+        return
+    with suppress(KeyError):  # An array has no entry in the document.
+        del parent[key]
+    if action == "copy":
         arrays[name] = arrays[pick(source, sorted(arrays))]
-    trace(action, name, arrays.get(name, parent.get(key)))
+    trace(action, name, arrays.get(name))
 
 
 def edit_bytes(source: Source, content: bytes) -> bytes:
@@ -193,18 +214,43 @@ def check(models: list[Arrays], path: Path, data: bytes) -> None:
     trace("model", number)
     path.write_bytes(damaged(source, models[number]))
     try:
-        model = demur.load_model(path)
+        model = load_model(path)
     except ValueError:
         return
-    for dtype in (np.float64, np.float32):
-        X = np.random.default_rng(0).normal(0, 5, (19, model.n_features)).astype(dtype)
+    describe_model(model)
+    if model.n_features <= MAX_FEATURES:
+        use(source, model)
+
+
+@atheris.instrument_func
+def use(source: Source, model: demur.CompiledModel) -> None:
+    # More than a strip of rows, some of them positive with a sum of 1 for models of probabilities.
+    n_rows = pick(source, (19, 1, 150)) if model.n_features < 1000 else 2
+    rng, shape = np.random.default_rng(0), (n_rows, model.n_features)
+    rows = (
+        rng.normal(0, 3, shape)
+        if source.ConsumeBool()
+        else rng.dirichlet(np.ones(shape[1]), n_rows)
+    )
+    invalid, top = pick(source, ("raise", "reject")), pick(source, (None, 1, len(model.classes)))
+    halves, singles = rows.astype(np.float16), rows.astype(np.float32)
+    for X in (rows, singles, pick(source, (halves, csr_array(rows), csr_array(singles)))):
+        trace("decide", type(X), X.dtype, shape, invalid, top)
         try:
-            decided, probabilities = model.decide(X), model.predict_proba(X)
+            decided = model.decide(X, top=top, invalid=invalid)
+            probabilities = model.predict_proba(X)
         except ValueError:  # Scores may overflow.
             continue
-        assert decided.label.shape == (len(X),)
+        except TypeError as error:  # A model of scores takes no sparse rows.
+            if "must be dense" in str(error):
+                continue
+            raise
+        assert decided.label.shape == (n_rows,)
+        str(decided)
         with suppress(ValueError):  # The file may promise nothing.
             str(model.audit(decided))
+        with suppress(ValueError):
+            str(model.audit(decided, np.resize(model.classes, n_rows)))
         assert not np.isnan(decided.confidence).any(), f"NaN confidence in {X.dtype}"
         assert not np.isnan(probabilities).any(), f"NaN probability in {X.dtype}"
 
