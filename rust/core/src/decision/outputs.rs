@@ -91,14 +91,14 @@ impl<'a, T> Outputs<'a, T> {
 
     /// Overwrites the decision of a row that has no answer.
     #[cold]
-    pub(super) fn refuse(&mut self, row: usize, least_confidence: f64) {
+    pub(super) fn refuse(&mut self, row: usize, classes: usize, least_confidence: f64) {
         fn set<U>(output: &mut [U], row: usize, value: U) {
             if let Some(place) = output.get_mut(row) {
                 *place = value;
             }
         }
         set(self.label, row, 0);
-        set(self.runner_up, row, 1);
+        set(self.runner_up, row, i64::from(classes > 1));
         set(self.confidence, row, least_confidence);
         set(self.rejected, row, true);
         set(self.unfamiliar, row, true);

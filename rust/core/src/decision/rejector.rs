@@ -134,7 +134,7 @@ impl<T: Real> Rejector<T> {
             }
         }
         for row in lanes_of(decoded.refused).take_while(|&row| row < count) {
-            outputs.refuse(first + row, self.least_confidence());
+            outputs.refuse(first + row, decoded.classes, self.least_confidence());
         }
     }
 

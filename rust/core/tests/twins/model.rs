@@ -84,3 +84,19 @@ proptest! {
         check_every_layout::<f64>(&halves, classes);
     }
 }
+
+#[test]
+fn the_runner_up_of_an_invalid_row_is_a_class() {
+    for (classes, expected) in [(1, 0), (2, 1)] {
+        let decoder = Decoder::Logits(ClassColumns::new(classes, None).unwrap());
+        let rejector = Rejector::new(Confidence::Probability, 1.0, &[0.0]).unwrap();
+        let model = Model::new(None, decoder, rejector).unwrap();
+        let scores = vec![f64::NAN; classes];
+        let input = Matrix::row_major(&scores, classes).unwrap().into();
+        let mut found = [-1];
+        let outputs =
+            Outputs { runner_up: &mut found, rejects_invalid: true, ..Outputs::default() };
+        model.run(input, outputs, Compute::default()).unwrap();
+        assert_eq!(found, [expected]);
+    }
+}
