@@ -76,7 +76,7 @@ def test_factorize(dtype, values):
     assert len(found) == len(set(labels.tolist()))
 
 
-@pytest.mark.parametrize("column", [["x"], pa.array(["x"]).dictionary_encode(), [[1.0]]])
+@pytest.mark.parametrize("column", [["x"], pa.array(["x"]).dictionary_encode(), [[1.0, 2.0]]])
 def test_arrow_columns_that_are_no_numbers(model, column):
     with pytest.raises(ValueError, match="must hold numbers"):
         model.decide(pa.table({"a": [0.5], "b": column}))
