@@ -79,7 +79,7 @@ def real_models(path: Path) -> Iterator[Arrays]:
     names = np.array(["a", "b", "c"], object)[y]
     ecoc = partial(demur.ECOCClassifier, reject=demur.MaxReject(0.2), random_state=0)
     costs = demur.MinCost(error=np.triu(np.ones(3), 1) + 1 - np.eye(3), reject=0.3)
-    rules = [demur.MaxRisk(0.6, confidence_level=0.6), demur.MaxMiss(0.9, labels=[1])]
+    rules = [demur.MaxReject(0.5, confidence_level=0.6), demur.MaxMiss(0.5, labels=[1])]
     words = csr_array((np.abs(X[:, 0]), (np.arange(90), 4 * y + np.arange(90) % 5)), (90, 1 << 15))
     # Wrong enough to be recalibrated.
     proba = softmax(X @ X[:3].T, axis=1)
