@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -127,8 +128,8 @@ def objective_of(learner: BaseEstimator) -> Objective | None:
     name = "squared_hinge" if kind is LinearSVC else "logistic"
     # From scikit-learn 1.10, `LogisticRegression` deprecates the scaling, and `C` for `alpha`.
     constant = 1.0 if constant == "deprecated" else constant
-    cost = getattr(learner, "C", "deprecated")
-    if isinstance(cost, str) and cost == "deprecated":
+    cost: Any = getattr(learner, "C", "deprecated")
+    if cost == "deprecated":
         alpha = getattr(learner, "alpha", None)
         if not (isinstance(alpha, Real) and float(alpha) > 0):
             return None
