@@ -66,7 +66,7 @@ def test_arrow_tables_of_no_and_of_several_chunks(model):
     assert_same(model.decide(pa.concat_tables([table[:1], table[1:]])), model.decide(table))
 
 
-@pytest.mark.parametrize("column", [["x"], pa.array(["x"]).dictionary_encode(), [[1.0]]])
+@pytest.mark.parametrize("column", [["x"], pa.array(["x"]).dictionary_encode(), [[1.0, 2.0]]])
 def test_arrow_columns_that_are_no_numbers(model, column):
     with pytest.raises(ValueError, match="must hold numbers"):
         model.decide(pa.table({"a": [0.5], "b": column}))
