@@ -266,12 +266,12 @@ class Engine:
         return X
 
     def _block_rows(self, X: Rows) -> int:
-        if (
-            self.score is None
-            and not self._needs_float64
-            and (is_borrowed(X, [HALF, SINGLE, DOUBLE]) or type(X) is FrameColumns)
-        ):
-            return BLOCK_ROWS
+        if self.score is None and not self._needs_float64:
+            if type(X) is FrameColumns:
+                return BLOCK_ROWS
+            if is_borrowed(X, [HALF, SINGLE, DOUBLE]):
+                # Threads start anew for each block, and these blocks cost no memory.
+                return BLOCK_ROWS * (64 if self._core_reads_input else 1)
         shape = getattr(X, "shape", ())
         width = X.nnz // max(count_rows(X), 1) if is_sparse(X) else math.prod(shape[1:])
         if self.score is not None:

@@ -22,7 +22,8 @@ use crate::simd::tile::{MAX_STRIP_ROWS, store};
 /// A strip's features, scores and losses take at most this many bytes, or else it is one tile.
 ///
 /// With few classes, a stage has too little to do in one tile to hide its own start and latency.
-const STRIP_BYTES: usize = 16 << 10;
+/// But a longer strip is loaded in a burst that outruns the memory.
+const STRIP_BYTES: usize = 8 << 10;
 
 impl<T: Real> Model<T> {
     /// Decides `rows`. The first place of `outputs` is for the first of those.

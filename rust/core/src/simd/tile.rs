@@ -25,9 +25,9 @@ use crate::real::Real;
 pub(crate) const MAX_LANES: usize = 16;
 /// The most rows of a strip, so that a `u128` has a bit for each.
 pub(crate) const MAX_STRIP_ROWS: usize = 128;
-/// How many bytes ahead each column of a column-major matrix is prefetched.
-const COLUMN_PREFETCH: usize = 512;
-/// How many bytes ahead a row-major matrix is prefetched, unless the next tile is farther.
+/// How many bytes ahead a column-major matrix is prefetched, over all its columns.
+const COLUMNS_PREFETCH: usize = 32 << 10;
+/// How many bytes ahead a row-major matrix is prefetched, unless the next strip is farther.
 const ROW_PREFETCH: usize = 4096;
 
 /// The transpose of the square whose vectors `line` gives, in the first `LEN` places.
@@ -114,12 +114,13 @@ fn load_columns<S: Simd, T: Real>(
     let lanes = Lanes::<T, S>::LEN;
     let matrix = *matrix;
     let columns = matrix.columns();
+    let ahead = (COLUMNS_PREFETCH / columns.max(1)).clamp(256, ROW_PREFETCH) / size_of::<T>();
     for (tile, [first, count]) in tiles_of(rows, lanes).enumerate() {
         let vectors = strip[tile * columns..][..columns].iter_mut().enumerate();
         if count == lanes {
             for (column, vector) in vectors {
                 let entries = &matrix.line(column)[first..][..lanes];
-                prefetch(entries, COLUMN_PREFETCH / size_of::<T>());
+                prefetch(entries, ahead);
                 *vector = Lanes::<T, S>::from_slice(simd, entries);
             }
             continue;
@@ -158,7 +159,7 @@ fn load_rows<S: Simd, T: Real>(
         }
         loaded = by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     }
-    let ahead = (ROW_PREFETCH / size_of::<T>()).max(lanes * matrix.stride());
+    let ahead = (ROW_PREFETCH / size_of::<T>()).max(count * matrix.stride());
     for (tile, [first, count]) in tiles_of(rows, lanes).enumerate().skip(loaded) {
         let tile = &mut strip[tile * columns..][..columns];
         if count == lanes && first + lanes <= matrix.rows() {
@@ -177,12 +178,13 @@ fn load_packed<S: Simd, T: Real, const WIDTH: usize>(
     strip: &mut [Lanes<T, S>],
 ) -> usize {
     let lanes = Lanes::<T, S>::LEN;
+    let ahead = (ROW_PREFETCH / size_of::<T>()).max(entries.len());
     for (tile, entries) in
         strip.as_chunks_mut().0.iter_mut().zip(entries.chunks_exact(WIDTH * lanes))
     {
         let mut vectors = [splat(simd, T::default()); WIDTH];
         for (vector, entries) in vectors.iter_mut().zip(entries.chunks_exact(lanes)) {
-            prefetch(entries, ROW_PREFETCH / size_of::<T>());
+            prefetch(entries, ahead);
             *vector = Lanes::<T, S>::from_slice(simd, entries);
         }
         // Written out, because a loop here would keep the vectors out of the registers.
