@@ -134,3 +134,12 @@ def test_a_small_file_cannot_declare_huge_arrays(tmp_path):
     np.savez_compressed(tmp_path / "packed.npz", zeros=np.zeros(10**6))
     with pytest.raises(ValueError, match="compressed"):
         load_model(tmp_path / "packed.npz")
+
+
+def test_complex_arrays_are_refused(saved):
+    with np.load(saved) as file:
+        arrays = dict(file)
+    arrays["rejector.thresholds"] = arrays["rejector.thresholds"] + 1j
+    rewrite(saved, arrays)
+    with pytest.raises(ValueError, match="holds complex numbers"):
+        load_model(saved)

@@ -191,6 +191,8 @@ def _read_arrays(file: BinaryIO) -> dict[str, Array]:
                     raise ValueError(
                         f"{member.filename} declares a shape that its size does not match"
                     )
+                if dtype.kind == "c":
+                    raise ValueError(f"{member.filename} holds complex numbers")
                 stream.seek(0)
                 arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(
                     stream, allow_pickle=False

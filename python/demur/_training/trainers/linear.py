@@ -60,7 +60,7 @@ class LinearTrainer(Trainer):
             for columns, batch in rounds.batches(size, self.verbose):
                 coefficients, steps, converged = solve(design, batch, data.n_threads)
                 if not converged:
-                    message = "a binary learner did not converge; scale the features, or lower C"
+                    message = "a learner did not converge; scale the features, or regularise more"
                     warn(message, ConvergenceWarning)
                 own = constants[columns]
                 for solution in zip(coefficients[:, 0], steps[:, 0], own[:, 0], strict=True):
